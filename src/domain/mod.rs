@@ -1,0 +1,64 @@
+//! Validated types that every other module speaks in.
+
+/// Defines an enum whose variants are fixed words, spelt the same in JSON, TOML, SQL and flags.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident, $field:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::domain::Refusal;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let found = Self::ALL.iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
+                found.copied().ok_or_else(|| {
+                    $crate::domain::Refusal::invalid("unknown_word", concat!("unknown ", $field))
+                        .field($field)
+                        .value(text)
+                        .remedy(format!("use one of {}", [$($word),+].join(", ")))
+                })
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+mod event;
+mod model;
+mod period;
+mod price;
+mod refusal;
+mod row;
+mod settings;
+mod status;
+mod time;
+
+pub use event::{Event, EventData, EventType};
+pub use model::{BacktestSummary, History, Kind, ModelId, Outcomes, Units};
+pub use period::Period;
+pub use price::{Bar, Prices};
+pub use refusal::{Refusal, RefusalKind};
+pub use row::{Arrival, Number, Phase, Row, Symbol, Tags};
+pub use settings::Settings;
+pub use status::{Action, Decision, DecisionAction, Reason, Status, Transition};
+pub use time::{PeriodTime, Stamp, Time};

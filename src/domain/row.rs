@@ -1,0 +1,140 @@
+//! One observation: what a model said about a period and a symbol, and what followed.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Time, words};
+
+/// An optional finite number in eight bytes, half the size of `Option<f64>`: files hold millions.
+#[derive(Clone, Copy)]
+pub struct Number(f64);
+
+impl Number {
+    pub const NONE: Self = Self(f64::NAN);
+
+    pub fn get(self) -> Option<f64> {
+        self.is_some().then_some(self.0)
+    }
+
+    pub fn is_some(self) -> bool {
+        !self.0.is_nan()
+    }
+
+    pub fn is_none(self) -> bool {
+        self.0.is_nan()
+    }
+}
+
+impl Default for Number {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl From<f64> for Number {
+    fn from(value: f64) -> Self {
+        Self(value)
+    }
+}
+
+impl From<Option<f64>> for Number {
+    fn from(value: Option<f64>) -> Self {
+        value.map_or(Self::NONE, Self)
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
+}
+
+impl fmt::Debug for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+/// An instrument's name, or none. Cheap to clone; ordered by bytes, as Postgres's "C" collation is.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Symbol(Option<Arc<String>>);
+
+impl Symbol {
+    /// The empty name is no symbol.
+    pub fn new(name: &str) -> Self {
+        Self((!name.is_empty()).then(|| Arc::new(name.to_owned())))
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_deref().map_or("", String::as_str)
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+/// A row's labels by name, such as its risk band. Cheap to clone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Tags(Option<Arc<BTreeMap<String, String>>>);
+
+impl Tags {
+    pub fn new(tags: BTreeMap<String, String>) -> Self {
+        Self((!tags.is_empty()).then(|| Arc::new(tags)))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.as_ref()?.get(name).map(String::as_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().flat_map(|tags| tags.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+/// Whether a forecast came before its outcome and its deadline. Only a server can know.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Arrival {
+    #[default]
+    Unknown,
+    OnTime,
+    Late,
+}
+
+words! {
+    Phase, "phase" {
+        Backtest = "backtest",
+        Live = "live",
+    }
+}
+
+/// Values stand as posted, in the model's `units`, so that an export gives back what came in.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Row {
+    pub time: Time,
+    pub symbol: Symbol,
+    pub forecast: Number,
+    pub realised: Number,
+    pub position: Number,
+    /// A fraction of capital, whatever the units.
+    pub cost: Number,
+    pub benchmark: Number,
+    /// For kind `beta`: the forecast intercept.
+    pub alpha: Number,
+    pub tags: Tags,
+    pub arrival: Arrival,
+}
+
+impl Row {
+    /// What makes a row unique within a model, and the order that rows are kept in.
+    pub fn key(&self) -> (Time, &Symbol) {
+        (self.time, &self.symbol)
+    }
+}

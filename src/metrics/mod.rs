@@ -1,0 +1,1 @@
+//! Kinds of model, their scores and the metric catalog.

@@ -1,0 +1,1 @@
+//! Policies, and the fold from periods to health.

@@ -1,0 +1,1 @@
+//! Mathematics on slices and running sums.

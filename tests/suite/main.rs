@@ -1,0 +1,3 @@
+//! Tests through the public interfaces, in one binary so that they link once.
+
+mod support;
