@@ -1,1 +1,3 @@
 //! Kinds of model, their scores and the metric catalog.
+
+pub mod studies;
