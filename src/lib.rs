@@ -1,5 +1,7 @@
 //! A live model-decay monitor. `docs/architecture.md` maps the modules.
 
+pub mod cli;
+
 pub mod domain;
 
 pub mod metrics;

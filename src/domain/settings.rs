@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Kind, Outcomes, Period, Refusal, Units};
+use super::{Kind, Outcomes, Period, Refusal, Stamp, Time, Units};
 
 const MAX_HORIZON: f64 = 1000.0;
 const MAX_TAGS: usize = 64;
@@ -137,6 +137,11 @@ impl Settings {
     /// A model with no rows yet counts as daily.
     pub fn period(&self) -> Period {
         self.period.unwrap_or(Period::Day)
+    }
+
+    /// The period of this model that a written time names.
+    pub fn place(&self, stamp: Stamp) -> Time {
+        stamp.place(self.period(), self.timezone)
     }
 
     pub fn units(&self) -> Units {

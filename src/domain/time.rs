@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Offset, SecondsFormat, TimeZone, Utc};
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use super::Period;
 
 /// Microseconds since 1970 in UTC, which is Postgres's precision. A date is its midnight.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -70,6 +73,42 @@ pub enum Stamp {
         utc: Time,
         offset_seconds: i32,
     },
+}
+
+impl Stamp {
+    /// The period that this names in a model: a date's midnight in a daily or longer one, else an instant.
+    pub fn place(self, period: Period, timezone: Option<Tz>) -> Time {
+        if period.is_dated() { self.clock(timezone).midnight() } else { self.instant(timezone) }
+    }
+
+    /// The reading on the clock of `timezone`, or else of the author, held as if it were UTC.
+    pub fn clock(self, timezone: Option<Tz>) -> Time {
+        match (self, timezone) {
+            (Self::Date(time) | Self::Local(time), _) => time,
+            (Self::Instant { utc, .. }, Some(zone)) => {
+                utc.utc().with_timezone(&zone).naive_local().and_utc().into()
+            }
+            (Self::Instant { utc, offset_seconds }, None) => {
+                Time(utc.0 + i64::from(offset_seconds) * Time::SECOND)
+            }
+        }
+    }
+
+    /// The instant. A reading that the clocks repeat is its first; one that they skip keeps the old offset.
+    pub fn instant(self, timezone: Option<Tz>) -> Time {
+        match (self, timezone) {
+            (Self::Instant { utc: time, .. }, _) | (Self::Date(time) | Self::Local(time), None) => time,
+            (Self::Date(time) | Self::Local(time), Some(zone)) => {
+                let day_before =
+                    || zone.offset_from_utc_datetime(&Time(time.0 - Time::DAY).utc().naive_utc());
+                let offset = zone.offset_from_local_datetime(&time.utc().naive_utc()).earliest();
+                Time(
+                    time.0
+                        - i64::from(offset.unwrap_or_else(day_before).fix().local_minus_utc()) * Time::SECOND,
+                )
+            }
+        }
+    }
 }
 
 /// A period's time as users see it: a date for daily and longer models, else RFC 3339 in UTC.
