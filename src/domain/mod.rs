@@ -43,6 +43,22 @@ macro_rules! words {
 }
 pub(crate) use words;
 
+/// Describes to OpenAPI a type that is written as a string.
+macro_rules! text_schema {
+    ($name:ident, $examples:expr) => {
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                utoipa::openapi::ObjectBuilder::new()
+                    .schema_type(utoipa::openapi::Type::String)
+                    .examples($examples)
+                    .into()
+            }
+        }
+
+        impl utoipa::ToSchema for $name {}
+    };
+}
+
 mod event;
 mod model;
 mod period;

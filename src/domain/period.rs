@@ -4,15 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::{PeriodTime, Refusal, Time};
 
 const SECONDS_A_DAY: u32 = 86_400;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-#[schema(value_type = String, examples("1d", "1w", "1mo", "1h", "15m", "event"))]
 pub enum Period {
     /// A step shorter than a day.
     Intraday {
@@ -46,6 +44,8 @@ impl Period {
         }
     }
 }
+
+text_schema!(Period, ["1d", "1w", "1mo", "1h", "15m", "event"]);
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

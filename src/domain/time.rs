@@ -5,7 +5,6 @@ use std::fmt;
 use chrono::{DateTime, NaiveDate, NaiveTime, Offset, SecondsFormat, TimeZone, Utc};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::Period;
 
@@ -112,13 +111,14 @@ impl Stamp {
 }
 
 /// A period's time as users see it: a date for daily and longer models, else RFC 3339 in UTC.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-#[schema(value_type = String, examples("2024-03-05"))]
 pub struct PeriodTime {
     pub time: Time,
     pub is_date: bool,
 }
+
+text_schema!(PeriodTime, ["2024-03-05"]);
 
 impl fmt::Display for PeriodTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
