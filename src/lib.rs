@@ -2,6 +2,8 @@
 
 pub mod cli;
 
+pub mod config;
+
 pub mod domain;
 
 pub mod metrics;

@@ -1,0 +1,108 @@
+//! The service's settings. `config/default.toml` explains each key and holds its default.
+
+mod data_dir;
+mod layers;
+mod values;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+pub use data_dir::DataDir;
+pub use layers::DEFAULTS;
+pub use values::Secret;
+use values::{optional_web_url, seconds, seconds_list};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub listen: String,
+    /// `serve` fills this in once it knows its address.
+    #[serde(default, deserialize_with = "optional_web_url")]
+    pub public_url: Option<Url>,
+    pub data_dir: Option<PathBuf>,
+    pub admin_key: Option<Secret>,
+    pub database: Database,
+    pub scheduler: Scheduler,
+    pub http: Http,
+    pub webhooks: Webhooks,
+    pub heartbeat: Heartbeat,
+    pub prometheus: Prometheus,
+    pub log: Log,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Database {
+    pub url: Option<Secret>,
+    pub bin_dir: Option<PathBuf>,
+    pub pool_size: NonZeroU32,
+    #[serde(rename = "timeout_seconds", deserialize_with = "seconds")]
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scheduler {
+    #[serde(rename = "interval_seconds", deserialize_with = "seconds")]
+    pub interval: Duration,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Http {
+    pub max_connections: NonZeroUsize,
+    #[serde(rename = "header_timeout_seconds", deserialize_with = "seconds")]
+    pub header_timeout: Duration,
+    #[serde(rename = "write_timeout_seconds", deserialize_with = "seconds")]
+    pub write_timeout: Duration,
+    #[serde(rename = "shutdown_seconds", deserialize_with = "seconds")]
+    pub shutdown: Duration,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhooks {
+    #[serde(rename = "timeout_seconds", deserialize_with = "seconds")]
+    pub timeout: Duration,
+    #[serde(rename = "retry_seconds", deserialize_with = "seconds_list")]
+    pub retries: Vec<Duration>,
+    #[serde(rename = "max_retry_after_seconds", deserialize_with = "seconds")]
+    pub max_retry_after: Duration,
+    #[serde(rename = "rotation_seconds", deserialize_with = "seconds")]
+    pub rotation: Duration,
+    pub keep_days: u16,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    #[serde(default, deserialize_with = "optional_web_url")]
+    pub url: Option<Url>,
+    #[serde(rename = "interval_seconds", deserialize_with = "seconds")]
+    pub interval: Duration,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prometheus {
+    pub max_models: u32,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Log {
+    pub level: String,
+    pub format: LogFormat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Auto,
+    Text,
+    Json,
+}
