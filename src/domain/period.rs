@@ -1,8 +1,10 @@
 //! The step of a model's time.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
+use chrono::{Datelike, Months};
 use serde::{Deserialize, Serialize};
 
 use super::{PeriodTime, Refusal, Time};
@@ -31,6 +33,21 @@ impl Period {
 
     pub fn label(self, time: Time) -> PeriodTime {
         PeriodTime { time, is_date: self.is_dated() }
+    }
+
+    /// The calendar day, week from Monday or month that holds a time. Other periods start at their time.
+    pub fn span(self, time: Time) -> Range<Time> {
+        let lasting = |start: i64, length: i64| Time(start)..Time(start + length);
+        match self {
+            Self::Intraday { seconds } => lasting(time.0, i64::from(seconds) * Time::SECOND),
+            Self::Event => lasting(time.0, 1),
+            Self::Day => lasting(time.midnight().0, Time::DAY),
+            Self::Week => lasting(time.midnight().0 - time.weekday() * Time::DAY, Time::WEEK),
+            Self::Month => {
+                let first = Time(time.midnight().0 - i64::from(time.date().day0()) * Time::DAY);
+                first..(first.date() + Months::new(1)).into()
+            }
+        }
     }
 
     /// The plural for a sentence: "the last 252 days".

@@ -1,0 +1,97 @@
+//! Outcomes derived from the shared price feed.
+//!
+//! A return runs from the close of the period before a row's time to the close of the last period
+//! that it covers. Where a bar in that stretch is missing, the row has no outcome yet.
+
+mod track;
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::domain::{Bar, History, Kind, Period, Prices, Row, Settings, Symbol, Time};
+use track::Track;
+pub use track::{Step, Window};
+
+/// Gives each forecast that has no posted outcome the one that prices imply, in the model's units.
+pub fn fill_outcomes(settings: &Settings, history: &mut History, prices: &Prices) {
+    if settings.kind == Kind::Pnl {
+        return;
+    }
+    let tracks = Tracks::new(settings, history, prices);
+    let units = settings.units();
+    for row in history.backtest.iter_mut().chain(&mut history.live) {
+        if row.realised.is_none() && is_bet(row) {
+            let window = tracks.window(row, settings.horizon);
+            row.realised = window.map(|window| units.express(window.total_return())).into();
+        }
+    }
+}
+
+/// The names in the feed that may price a model with these symbols.
+pub fn feed_symbols(symbols: &BTreeSet<Symbol>) -> BTreeSet<Symbol> {
+    let nameless = (symbols.len() == 1).then(Symbol::default);
+    symbols.iter().cloned().chain(nameless).collect()
+}
+
+/// The earliest bar or row that can bear on the outcomes of rows from `time` on.
+pub fn needed_from(period: Period, time: Time) -> Time {
+    let before = period.span(Time(period.span(time).start.0 - 1)).start;
+    Time(before.0 - track::LOOKBACK)
+}
+
+/// Whether rows before `boundary` keep their outcomes when only bars written as `changed` or later have
+/// changed. `prices` must reach back to what is [`needed_from`] the boundary.
+pub fn spares_rows_before(boundary: Time, changed: Time, settings: &Settings, prices: &Prices) -> bool {
+    let offset = track::grid_offset(settings.period(), boundary);
+    let spares = |bars: &Vec<Bar>| {
+        let unchanged = bars.partition_point(|bar| bar.stamp.instant(None) < changed);
+        let settled = || Track::new(settings, offset, &bars[..unchanged], &[]).periods_from(boundary);
+        unchanged == bars.len() || settled() >= settings.horizon as usize
+    };
+    changed >= needed_from(settings.period(), boundary) && prices.values().all(spares)
+}
+
+fn is_bet(row: &Row) -> bool {
+    row.forecast.is_some() || row.position.is_some()
+}
+
+/// The prices of a model's symbols, gathered into its periods.
+pub struct Tracks {
+    period: Period,
+    tracks: HashMap<(Symbol, i64), Track>,
+}
+
+impl Tracks {
+    pub fn new(settings: &Settings, history: &History, prices: &Prices) -> Self {
+        let period = settings.period();
+        let mut forecast_times: HashMap<(Symbol, i64), Vec<Time>> = HashMap::default();
+        for row in history.backtest.iter().chain(&history.live).filter(|row| is_bet(row)) {
+            forecast_times.entry(track_key(period, row)).or_default().push(row.time);
+        }
+        let symbols: BTreeSet<&Symbol> = forecast_times.keys().map(|(symbol, _)| symbol).collect();
+        let tracks = forecast_times.iter().filter_map(|(key @ (symbol, offset), times)| {
+            let bars = bars_for(symbol, symbols.len() == 1, prices)?;
+            Some((key.clone(), Track::new(settings, *offset, bars, times)))
+        });
+        Self { period, tracks: tracks.collect() }
+    }
+
+    /// The `periods` periods from a row's time on, if all of them and the one before have closed.
+    pub fn window(&self, row: &Row, periods: u32) -> Option<Window<'_>> {
+        self.tracks.get(&track_key(self.period, row))?.window(row.time, periods as usize)
+    }
+}
+
+fn track_key(period: Period, row: &Row) -> (Symbol, i64) {
+    (row.symbol.clone(), track::grid_offset(period, row.time))
+}
+
+/// A model's only symbol also takes prices with no symbol, and one with no name takes a lone symbol's.
+fn bars_for<'a>(symbol: &Symbol, is_only: bool, prices: &'a Prices) -> Option<&'a [Bar]> {
+    let stand_in = || match prices.first_key_value()? {
+        (name, bars) if is_only && (name.is_none() || symbol.is_none() && prices.len() == 1) => Some(bars),
+        _ => None,
+    };
+    prices.get(symbol).or_else(stand_in).map(Vec::as_slice)
+}
