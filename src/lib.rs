@@ -6,8 +6,14 @@ pub mod config;
 
 pub mod domain;
 
+pub mod http;
+
 pub mod metrics;
 
 pub mod rules;
 
+pub mod service;
+
 pub mod stats;
+
+pub mod store;

@@ -4,7 +4,7 @@ mod data_dir;
 mod layers;
 mod values;
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -27,6 +27,7 @@ pub struct Config {
     pub admin_key: Option<Secret>,
     pub database: Database,
     pub scheduler: Scheduler,
+    pub limits: Limits,
     pub http: Http,
     pub webhooks: Webhooks,
     pub heartbeat: Heartbeat,
@@ -49,6 +50,41 @@ pub struct Database {
 pub struct Scheduler {
     #[serde(rename = "interval_seconds", deserialize_with = "seconds")]
     pub interval: Duration,
+    #[serde(rename = "lease_seconds", deserialize_with = "seconds")]
+    pub lease: Duration,
+    #[serde(rename = "quiet_seconds", deserialize_with = "seconds")]
+    pub quiet: Duration,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    body_mib: NonZeroU16,
+    pub batch_rows: NonZeroUsize,
+    upload_memory_mib: NonZeroU16,
+    pub parallel_uploads: NonZeroUsize,
+    health_cache_mib: u16,
+    #[serde(rename = "body_seconds", deserialize_with = "seconds")]
+    pub body_time: Duration,
+    #[serde(rename = "queue_seconds", deserialize_with = "seconds")]
+    pub queue_time: Duration,
+    #[serde(rename = "wait_seconds", deserialize_with = "seconds")]
+    pub wait_time: Duration,
+}
+
+impl Limits {
+    pub fn body_bytes(&self) -> usize {
+        usize::from(self.body_mib.get()) << 20
+    }
+
+    /// Never less than one body, which could otherwise never be taken.
+    pub fn upload_bytes(&self) -> usize {
+        (usize::from(self.upload_memory_mib.get()) << 20).max(self.body_bytes())
+    }
+
+    pub fn health_cache_bytes(&self) -> u64 {
+        u64::from(self.health_cache_mib) << 20
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]

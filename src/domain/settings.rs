@@ -180,7 +180,7 @@ pub(super) fn within(
     }
 }
 
-fn plain_text(field: &str, text: &str, max_chars: usize) -> Result<(), Refusal> {
+pub fn plain_text(field: &str, text: &str, max_chars: usize) -> Result<(), Refusal> {
     if text.contains('\0') || text.chars().count() > max_chars {
         return Err(Refusal::invalid("invalid_setting", "too long, or holds a NUL character")
             .field(field)

@@ -1,0 +1,32 @@
+//! The REST API: parse, call the service, print.
+
+mod body;
+pub mod extract;
+mod keys;
+mod openapi;
+pub mod paging;
+mod problem;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use problem::Problem;
+
+use crate::service::Service;
+
+pub fn router(service: Service) -> Router {
+    let mut api = OpenApiRouter::with_openapi(openapi::base());
+    api = api.merge(keys::routes());
+    let (router, document) = api.split_for_parts();
+    router
+        .merge(openapi::routes(document))
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "unknown_path", "no such path; see /docs"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", "this path takes another method")
+        })
+        .layer(CatchPanicLayer::custom(|_| Problem::internal().into_response()))
+        .with_state(service)
+}

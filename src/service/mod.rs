@@ -1,0 +1,133 @@
+//! Use cases with their transactions, and the loops that run beside them.
+
+mod caller;
+mod error;
+pub mod keys;
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use caller::Caller;
+pub use error::{Error, Result};
+
+use crate::config::Config;
+use crate::store::Db;
+
+/// One replica. Cheap to clone.
+#[derive(Clone)]
+pub struct Service(Arc<Shared>);
+
+pub struct Shared {
+    db: Db,
+    config: Arc<Config>,
+    keys: keys::KeyCache,
+    /// Bounds the CPU work, and the histories in memory, that requests can start.
+    cores: Arc<Semaphore>,
+    upload_bytes: Arc<Semaphore>,
+    evaluation_due: Notify,
+    deliveries_due: Notify,
+    last_pass: Mutex<Instant>,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Deref for Service {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Service {
+    /// Migrates the database and starts the background loops.
+    pub async fn start(db: Db, config: Arc<Config>) -> anyhow::Result<Self> {
+        db.migrate().await?;
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let service = Self(Arc::new(Shared {
+            db,
+            keys: keys::KeyCache::new(),
+            cores: Arc::new(Semaphore::new(2 * cores)),
+            upload_bytes: Arc::new(Semaphore::new(config.limits.upload_bytes())),
+            evaluation_due: Notify::new(),
+            deliveries_due: Notify::new(),
+            last_pass: Mutex::new(Instant::now()),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            config,
+        }));
+        Ok(service)
+    }
+
+    /// Stops the loops, waits for them and closes the pool. Call it once no request is under way.
+    pub async fn shutdown(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        tokio::time::timeout(self.config.database.timeout, self.tasks.wait()).await.ok();
+        self.db.close().await;
+    }
+
+    pub fn db(&self) -> &Db {
+        &self.db
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Starts a task that [`Service::shutdown`] waits for. It should end when `stopping` is cancelled.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(task);
+    }
+
+    pub fn stopping(&self) -> &CancellationToken {
+        &self.stopping
+    }
+
+    /// Notified after events are committed.
+    pub fn deliveries_due(&self) -> &Notify {
+        &self.deliveries_due
+    }
+
+    /// Call after committing a change that made models due.
+    pub fn wake_scheduler(&self) {
+        self.evaluation_due.notify_one();
+    }
+
+    /// When the scheduler last finished a pass.
+    pub fn scheduler_heartbeat(&self) -> Instant {
+        *self.last_pass.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs CPU work off the async threads. A panic in it becomes an error.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        let turn = self.wait_for_turn(&self.cores).await?;
+        off_thread(move || {
+            let _turn = turn;
+            work()
+        })
+        .await
+    }
+
+    /// A share of the memory for bodies that are being received or stored.
+    pub fn reserve_upload_bytes(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
+        let bytes = u32::try_from(bytes).unwrap_or(u32::MAX);
+        let share = self.upload_bytes.clone().try_acquire_many_owned(bytes);
+        share.map_err(|_| Error::Overloaded("too many uploads are under way"))
+    }
+
+    /// Overload is refused after a while, rather than queued without end.
+    async fn wait_for_turn(&self, turns: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
+        let turn = tokio::time::timeout(self.config.limits.queue_time, turns.clone().acquire_owned()).await;
+        turn.ok().and_then(Result::ok).ok_or(Error::Overloaded("too much work is waiting"))
+    }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?)
+}

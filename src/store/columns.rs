@@ -1,0 +1,65 @@
+//! How domain types are written in Postgres.
+
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo, PgValueRef};
+use sqlx::{Decode, Encode, Postgres, Type};
+
+use crate::domain::{DecisionAction, EventType, ModelId, Role, Status, Time};
+
+/// A model's number in the database. A purged model's number is never used again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct ModelKey(pub i32);
+
+/// Postgres counts microseconds from the year 2000.
+pub(super) const POSTGRES_EPOCH: i64 = 946_684_800 * Time::SECOND;
+
+macro_rules! stored_as {
+    ($name:ty, $like:ty) => {
+        impl Type<Postgres> for $name {
+            fn type_info() -> PgTypeInfo {
+                <$like as Type<Postgres>>::type_info()
+            }
+        }
+
+        impl PgHasArrayType for $name {
+            fn array_type_info() -> PgTypeInfo {
+                <$like>::array_type_info()
+            }
+        }
+    };
+}
+
+macro_rules! stored_as_text {
+    ($($name:ty),+) => {$(
+        stored_as!($name, String);
+
+        impl Encode<'_, Postgres> for $name {
+            fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+                <&str as Encode<Postgres>>::encode(self.as_str(), buffer)
+            }
+        }
+
+        impl Decode<'_, Postgres> for $name {
+            fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+                Ok(value.as_str()?.parse()?)
+            }
+        }
+    )+};
+}
+
+stored_as_text!(DecisionAction, EventType, ModelId, Role, Status);
+stored_as!(Time, chrono::DateTime<chrono::Utc>);
+
+impl Encode<'_, Postgres> for Time {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        <i64 as Encode<Postgres>>::encode(self.0 - POSTGRES_EPOCH, buffer)
+    }
+}
+
+impl Decode<'_, Postgres> for Time {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        Ok(Self(<i64 as Decode<Postgres>>::decode(value)?.saturating_add(POSTGRES_EPOCH)))
+    }
+}

@@ -1,0 +1,9 @@
+//! All SQL. Functions take a connection, and the service decides what shares a transaction.
+
+pub mod audit;
+mod columns;
+mod db;
+pub mod keys;
+
+pub use columns::ModelKey;
+pub use db::{Db, is_transient};
