@@ -137,6 +137,13 @@ CREATE TABLE edgewatch.keys (
     revoked_at timestamptz
 );
 
+-- Browsers that are signed in to the dashboard.
+CREATE TABLE edgewatch.sessions (
+    hash       bytea PRIMARY KEY,
+    key        bigint NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
 -- The two logs name models by id, so that they outlive a purge.
 CREATE TABLE edgewatch.events (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

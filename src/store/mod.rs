@@ -4,6 +4,7 @@ pub mod audit;
 mod columns;
 mod db;
 pub mod keys;
+pub mod sessions;
 
 pub use columns::ModelKey;
 pub use db::{Db, is_transient};
