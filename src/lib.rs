@@ -10,6 +10,8 @@ pub mod http;
 
 pub mod metrics;
 
+pub mod notify;
+
 pub mod rules;
 
 pub mod service;

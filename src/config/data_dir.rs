@@ -1,6 +1,6 @@
 //! The data folder, where a local service leaves what local commands need to reach it.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -50,23 +50,19 @@ impl DataDir {
     }
 
     pub fn save_admin_key(&self, key: &str) -> anyhow::Result<()> {
-        self.write(KEY_FILE, key)
+        self.write(KEY_FILE, key).map(drop)
     }
 
-    /// Where the service that uses this folder listens, unless it was shut down.
+    /// Where the service that uses this folder listens, if it is running.
     pub fn url(&self) -> Option<String> {
-        self.read(URL_FILE)
+        let held = File::open(self.0.join(URL_FILE)).ok()?.try_lock_shared();
+        self.read(URL_FILE).filter(|_| matches!(held, Err(TryLockError::WouldBlock)))
     }
 
-    pub fn save_url(&self, url: &str) -> anyhow::Result<()> {
+    /// The address counts for as long as the file stays open. After a crash it does not, so that no
+    /// command sends the admin key to whatever takes the port next.
+    pub fn publish_url(&self, url: &str) -> anyhow::Result<File> {
         self.write(URL_FILE, url)
-    }
-
-    /// Leaves the address of another replica that shares the folder alone.
-    pub fn forget_url(&self, url: &str) {
-        if self.url().as_deref() == Some(url) {
-            std::fs::remove_file(self.0.join(URL_FILE)).ok();
-        }
     }
 
     fn read(&self, name: &str) -> Option<String> {
@@ -74,16 +70,16 @@ impl DataDir {
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    /// Owner-only from its first byte, and whole or absent after a crash.
-    fn write(&self, name: &str, line: &str) -> anyhow::Result<()> {
+    /// Owner-only from its first byte, whole or absent after a crash, and locked while it is open.
+    fn write(&self, name: &str, line: &str) -> anyhow::Result<File> {
         let path = self.0.join(name);
-        let write = || -> anyhow::Result<()> {
+        let write = || -> anyhow::Result<File> {
             self.create()?;
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
             writeln!(file, "{line}")?;
             file.as_file().sync_all()?;
-            file.persist(&path)?;
-            Ok(())
+            file.as_file().lock()?;
+            Ok(file.persist(&path)?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     }

@@ -111,6 +111,8 @@ pub struct Webhooks {
     #[serde(rename = "rotation_seconds", deserialize_with = "seconds")]
     pub rotation: Duration,
     pub keep_days: u16,
+    #[serde(default, deserialize_with = "optional_web_url")]
+    pub proxy: Option<Url>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -1,0 +1,111 @@
+//! The HTTP client that carries messages.
+
+use std::error::Error;
+use std::time::Duration;
+
+use chrono::Utc;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response, StatusCode, redirect};
+use url::Url;
+
+use super::reply::{wait_in_body, wait_in_header};
+use super::{Format, Message, Outcome, Request, Verdict, address};
+
+/// Enough for a provider's "slow down", and a bound on a receiver that never stops talking.
+const REPLY_BYTES: usize = 4096;
+
+/// Where every client of this program starts.
+pub fn client_builder() -> ClientBuilder {
+    // An error means only that it is installed already.
+    #[expect(deprecated, reason = "sqlx is built on ring too, and one TLS library is enough")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    Client::builder().user_agent(concat!("edgewatch/", env!("CARGO_PKG_VERSION")))
+}
+
+#[derive(Clone)]
+pub struct Sender {
+    client: Client,
+    timeout: Duration,
+}
+
+impl Sender {
+    /// Proxies named in the environment are ignored: one would resolve names past the address guard.
+    pub fn new(timeout: Duration, proxy: Option<&Url>) -> reqwest::Result<Self> {
+        let mut builder = client_builder()
+            .timeout(timeout)
+            .redirect(redirect::Policy::none())
+            .dns_resolver(Guard)
+            .no_proxy();
+        if let Some(proxy) = proxy {
+            let direct = NoProxy::from_string("localhost,127.0.0.0/8,::1");
+            builder = builder.proxy(Proxy::all(proxy.clone())?.no_proxy(direct));
+        }
+        Ok(Self { client: builder.build()?, timeout })
+    }
+
+    pub async fn send(&self, format: Format, message: &Message) -> Outcome {
+        let mut outcome = Outcome { verdict: Verdict::Delivered, status: None, error: None };
+        for request in &message.requests {
+            outcome = self.post(format, request).await;
+            if outcome.verdict != Verdict::Delivered {
+                break;
+            }
+        }
+        outcome
+    }
+
+    /// Fetches a URL for the sake of being seen to.
+    pub async fn ping(&self, url: &Url) -> Outcome {
+        self.judge(Format::Json, self.client.get(url.clone()).send().await).await
+    }
+
+    async fn post(&self, format: Format, request: &Request) -> Outcome {
+        let mut post = self.client.post(request.url.clone()).header(CONTENT_TYPE, "application/json");
+        for (name, value) in &request.headers {
+            post = post.header(*name, value);
+        }
+        self.judge(format, post.body(request.body.clone()).send().await).await
+    }
+
+    async fn judge(&self, format: Format, reply: reqwest::Result<Response>) -> Outcome {
+        match reply {
+            Ok(reply) => Outcome::answered(format, reply.status().as_u16(), asked_wait(reply).await),
+            Err(error) if error.is_timeout() => {
+                Outcome::unanswered(Verdict::Retry, format!("no answer within {:?}", self.timeout))
+            }
+            Err(error) => Outcome::unanswered(Verdict::Retry, root_cause(&error.without_url())),
+        }
+    }
+}
+
+async fn asked_wait(mut reply: Response) -> Option<Duration> {
+    let header = reply.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok());
+    let in_header = header.and_then(|header| wait_in_header(header, Utc::now()));
+    if in_header.is_some() || reply.status() != StatusCode::TOO_MANY_REQUESTS {
+        return in_header;
+    }
+    let mut body = Vec::new();
+    while body.len() < REPLY_BYTES
+        && let Ok(Some(chunk)) = reply.chunk().await
+    {
+        body.extend(chunk);
+    }
+    wait_in_body(&body)
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// Judges the very addresses that the client then connects to, so a name cannot change in between.
+struct Guard;
+
+impl Resolve for Guard {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let resolved = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            Ok(Box::new(address::permitted(resolved)?.into_iter()) as Addrs)
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Events in words, for people.
+
+use crate::domain::{Event, EventType};
+
+pub const TEST_TITLE: &str = "Test alert from edgewatch";
+pub const TEST_TEXT: &str = "This webhook works. No model has changed.";
+
+/// Event types, the most pressing first.
+pub const BY_URGENCY: [EventType; 6] = [
+    EventType::Retire,
+    EventType::Review,
+    EventType::Stale,
+    EventType::Reinstated,
+    EventType::Recovered,
+    EventType::Resumed,
+];
+
+pub fn label(event_type: EventType) -> &'static str {
+    match event_type {
+        EventType::Retire => "Retire",
+        EventType::Review => "Review",
+        EventType::Stale => "Gone silent",
+        EventType::Reinstated => "Reinstated",
+        EventType::Recovered => "Recovered",
+        EventType::Resumed => "Sending again",
+    }
+}
+
+pub fn title(event: &Event) -> String {
+    format!("{}: {}", label(event.event_type), event.data.model)
+}
+
+pub fn standing(event: &Event) -> String {
+    let data = &event.data;
+    let change =
+        if data.previous == data.status { String::new() } else { format!(" (was {})", data.previous) };
+    let as_of = data.as_of.map(|time| format!(", as of {time}")).unwrap_or_default();
+    format!("Status: {}{change}{as_of}.", data.status).replace('_', " ")
+}
+
+/// `text` on one line, with each character passed through `escape`, in at most `room` bytes.
+/// Providers count characters or UTF-16 units, and a count of bytes is never below either.
+pub fn fit(text: &str, room: usize, escape: fn(char, &mut String)) -> String {
+    const CUT: char = '…';
+    let mut out = String::new();
+    let mut cut_at = 0;
+    for c in text.chars() {
+        escape(if c.is_control() { ' ' } else { c }, &mut out);
+        if out.len() > room {
+            out.truncate(cut_at);
+            out.push(CUT);
+            break;
+        }
+        if out.len() + CUT.len_utf8() <= room {
+            cut_at = out.len();
+        }
+    }
+    out
+}
