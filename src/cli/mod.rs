@@ -1,5 +1,7 @@
 //! The command line: parse, call, print.
 
+mod database;
+mod serve;
 pub mod terminal;
 
 use std::io::{self, Write};
@@ -29,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the service
+    Serve(serve::ServeArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  edgewatch completions bash > ~/.local/share/bash-completion/completions/edgewatch"
@@ -39,6 +43,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Serve(args) => serve::run(args),
             Self::Completions { shell } => completions(shell),
         }
     }

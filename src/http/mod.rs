@@ -3,8 +3,10 @@
 mod body;
 pub mod extract;
 mod keys;
+pub mod listener;
 mod openapi;
 pub mod paging;
+mod probes;
 mod problem;
 
 use axum::Router;
@@ -19,6 +21,7 @@ use crate::service::Service;
 
 pub fn router(service: Service) -> Router {
     let mut api = OpenApiRouter::with_openapi(openapi::base());
+    api = api.merge(probes::routes());
     api = api.merge(keys::routes());
     let (router, document) = api.split_for_parts();
     router

@@ -3,6 +3,7 @@
 mod caller;
 mod error;
 pub mod keys;
+pub mod readiness;
 pub mod sessions;
 
 use std::ops::Deref;

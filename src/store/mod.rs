@@ -4,7 +4,11 @@ pub mod audit;
 mod columns;
 mod db;
 pub mod keys;
+pub mod private_postgres;
 pub mod sessions;
 
 pub use columns::ModelKey;
 pub use db::{Db, is_transient};
+
+/// The oldest Postgres that the schema is written for.
+pub const OLDEST_POSTGRES: u32 = 15;

@@ -5,7 +5,12 @@ use sqlx::PgConnection;
 
 use super::keys::{Key, KeyHash};
 
-pub async fn insert(conn: &mut PgConnection, hash: &KeyHash, key: i64, until: DateTime<Utc>) -> sqlx::Result<()> {
+pub async fn insert(
+    conn: &mut PgConnection,
+    hash: &KeyHash,
+    key: i64,
+    until: DateTime<Utc>,
+) -> sqlx::Result<()> {
     let sql = "WITH swept AS (DELETE FROM sessions WHERE expires_at < now())
                INSERT INTO sessions (hash, key, expires_at) VALUES ($1, $2, $3)";
     sqlx::query(sql).bind(hash).bind(key).bind(until).execute(conn).await.map(drop)

@@ -1,3 +1,4 @@
 //! Tests through the public interfaces, in one binary so that they link once.
 
+mod serve;
 mod support;

@@ -1,7 +1,43 @@
 //! What the tests share.
 
+mod api;
+mod database;
+mod receiver;
+mod sandbox;
+mod server;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply};
+pub use database::{Database, Postgres};
+pub use receiver::{Answer, Received, Receiver};
+pub use sandbox::{block_on, edgewatch, scratch};
+pub use server::{ADMIN_KEY, Launch, Server};
+
+/// Only a failing test waits this long, so it can suit the busiest machine.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Asks until there is an answer.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(250)),
+        );
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
 
 /// A file of real market data, which may not be redistributed and so lives beside the checkout.
 pub fn shared_data(name: &str) -> Option<PathBuf> {

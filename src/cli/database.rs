@@ -1,0 +1,118 @@
+//! Finds the database for the commands that open it themselves.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{ConnectOptions, Connection};
+use tokio::time::{Instant, sleep, timeout};
+use url::Url;
+
+use crate::config::{Config, DataDir};
+use crate::domain::Refusal;
+use crate::store::private_postgres::{PrivatePostgres, Socket};
+use crate::store::{Db, OLDEST_POSTGRES, is_transient};
+
+/// How long a database that starts beside the service may take to open its port.
+const START_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct ConfigFlags {
+    /// A TOML file of settings; `edgewatch serve --print-config` lists them
+    #[arg(long, value_name = "FILE", env = "EDGEWATCH_CONFIG")]
+    config: Option<PathBuf>,
+    /// Holds the private Postgres and the first admin key [default: edgewatch in your data folder]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl ConfigFlags {
+    pub fn load(self) -> Result<Config, Refusal> {
+        let config = Config::load(self.config.as_deref());
+        let config = config.map_err(|error| Refusal::invalid("invalid_config", format!("{error:#}")))?;
+        Ok(Config { data_dir: self.data_dir.or(config.data_dir), ..config })
+    }
+}
+
+/// The one that `DATABASE_URL` names, or else the private one.
+pub struct Database {
+    pub url: Url,
+    private: Option<Private>,
+}
+
+enum Private {
+    Started(PrivatePostgres),
+    /// A running service's. The URL leads there for as long as this is kept.
+    Joined {
+        _socket: Socket,
+    },
+}
+
+impl Database {
+    pub async fn start(config: &Config) -> anyhow::Result<Self> {
+        if let Some(url) = &config.database.url {
+            let url =
+                Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
+            let refusal = Refusal::invalid("invalid_config", "DATABASE_URL is not a Postgres URL")
+                .remedy("write postgres://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded");
+            return Ok(Self { url: url.ok_or(refusal)?, private: None });
+        }
+        let folder = DataDir::new(config.data_dir.as_deref(), false)?;
+        folder.create()?;
+        let postgres = PrivatePostgres::start(folder.path(), config.database.bin_dir.as_deref()).await?;
+        Ok(Self { url: postgres.socket().url(), private: Some(Private::Started(postgres)) })
+    }
+
+    /// As [`Database::start`], sharing the private one with a service that is running it.
+    pub async fn join(config: &Config) -> anyhow::Result<Self> {
+        if config.database.url.is_none()
+            && let Some(socket) = Socket::find(DataDir::new(config.data_dir.as_deref(), false)?.path()).await
+        {
+            return Ok(Self { url: socket.url(), private: Some(Private::Joined { _socket: socket }) });
+        }
+        Self::start(config).await
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.private.is_some()
+    }
+
+    pub async fn connect(&self, config: &Config) -> anyhow::Result<Db> {
+        let options = PgConnectOptions::from_url(&self.url).context("DATABASE_URL has a bad parameter")?;
+        let options = match options.get_application_name() {
+            Some(_) => options,
+            None => options.application_name("edgewatch"),
+        };
+        let place = format!("cannot use Postgres at {}:{}", options.get_host(), options.get_port());
+        reach(&options, config.database.timeout).await.context(place)?;
+        Ok(Db::connect(options, config.database.pool_size.get(), config.database.timeout).await?)
+    }
+
+    pub async fn stop(self) {
+        if let Some(Private::Started(postgres)) = self.private {
+            postgres.stop().await;
+        }
+    }
+}
+
+/// Connects once outside the pool, which would report any cause as a timeout.
+async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<()> {
+    let deadline = Instant::now() + START_PATIENCE;
+    let connection = loop {
+        match timeout(patience.max(START_PATIENCE), options.connect()).await.context("it does not answer")? {
+            Ok(connection) => break connection,
+            Err(error) if is_transient(&error) && Instant::now() < deadline => {
+                sleep(START_PATIENCE / 25).await
+            }
+            // sqlx repeats each cause in its message.
+            Err(error) => return Err(anyhow!("{error}")),
+        }
+    };
+    let major = connection.server_version_num().map_or(u32::MAX, |version| version / 10_000);
+    ensure!(
+        major >= OLDEST_POSTGRES,
+        "it is version {major}, and edgewatch needs {OLDEST_POSTGRES} or newer"
+    );
+    Ok(connection.close().await?)
+}

@@ -1,0 +1,50 @@
+//! What lasts as long as this run of the tests, and goes when it ends in any way.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+use tokio::runtime::Runtime;
+
+/// Waits for its input to close, ends its own process group, and removes the folder once they have left it.
+const JANITOR: &str = r#"trap '' TERM; read _; kill -TERM 0; kill -CONT 0; sleep 10; rm -rf "$0""#;
+
+struct Sandbox {
+    folder: PathBuf,
+    janitor: Child,
+}
+
+static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
+    let folder = tempfile::Builder::new().prefix("edgewatch-test-").tempdir().unwrap().keep();
+    let mut janitor = Command::new("/bin/sh");
+    janitor.args(["-c", JANITOR]).arg(&folder).process_group(0);
+    janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    Sandbox { folder, janitor: janitor.spawn().unwrap() }
+});
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+});
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    RUNTIME.block_on(work)
+}
+
+/// A new, empty folder.
+pub fn scratch() -> PathBuf {
+    tempfile::tempdir_in(&SANDBOX.folder).unwrap().keep()
+}
+
+/// The real binary, with a home of its own and none of this shell's settings.
+pub fn edgewatch() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_edgewatch"));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("EDGEWATCH_")) {
+        if name != "EDGEWATCH_DATABASE__BIN_DIR" {
+            command.env_remove(name);
+        }
+    }
+    command.env_remove("DATABASE_URL").env_remove("XDG_DATA_HOME").env("HOME", scratch());
+    command.stdin(Stdio::null()).process_group(SANDBOX.janitor.id().cast_signed());
+    command
+}
