@@ -96,8 +96,8 @@ mod tests {
 
     #[test]
     fn the_default_retries_start_within_seconds_and_last_three_days() {
-        let retries = load("", &[]).unwrap().webhooks.retries;
-        assert!(retries[0] <= Duration::from_secs(5));
-        assert_eq!((retries.iter().sum::<Duration>().as_secs_f64() / 3600.0).round(), 72.0);
+        let webhooks = load("", &[]).unwrap().webhooks;
+        assert!(webhooks.retries[0] <= Duration::from_secs(5));
+        assert_eq!(webhooks.give_up, Duration::from_hours(72));
     }
 }

@@ -20,7 +20,6 @@ use values::{optional_web_url, seconds, seconds_list};
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub listen: String,
-    /// `serve` fills this in once it knows its address.
     #[serde(default, deserialize_with = "optional_web_url")]
     pub public_url: Option<Url>,
     pub data_dir: Option<PathBuf>,
@@ -106,6 +105,8 @@ pub struct Webhooks {
     pub timeout: Duration,
     #[serde(rename = "retry_seconds", deserialize_with = "seconds_list")]
     pub retries: Vec<Duration>,
+    #[serde(rename = "give_up_seconds", deserialize_with = "seconds")]
+    pub give_up: Duration,
     #[serde(rename = "max_retry_after_seconds", deserialize_with = "seconds")]
     pub max_retry_after: Duration,
     #[serde(rename = "rotation_seconds", deserialize_with = "seconds")]

@@ -8,6 +8,7 @@ mod openapi;
 pub mod paging;
 mod probes;
 mod problem;
+mod webhooks;
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -23,6 +24,7 @@ pub fn router(service: Service) -> Router {
     let mut api = OpenApiRouter::with_openapi(openapi::base());
     api = api.merge(probes::routes());
     api = api.merge(keys::routes());
+    api = api.merge(webhooks::routes());
     let (router, document) = api.split_for_parts();
     router
         .merge(openapi::routes(document))

@@ -54,16 +54,21 @@ pub struct Destination {
 
 impl Destination {
     /// Without a format, a provider's URL gets that provider's and any other gets JSON.
-    /// `recipient` is the name and value of [`Format::recipient_field`], unless it is in the URL's query.
-    pub fn new(url: &str, format: Option<Format>, recipient: Option<(&str, &str)>) -> Result<Self, Refusal> {
+    /// `recipients` are the names and values of any [`Format::recipient_field`] given beside the URL.
+    pub fn new<'a>(
+        url: &str,
+        format: Option<Format>,
+        recipients: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, Refusal> {
         let mut url = checked(url)?;
         let provider = Format::of(&url);
         let format = format.or(provider).unwrap_or(Format::Json);
-        if let Some((field, value)) = recipient {
+        for (field, value) in recipients {
             if format.recipient_field() != Some(field) {
                 let cause = format!("the {format} format has no use for it");
                 return Err(Refusal::invalid("invalid_webhook", cause).field(field).remedy("set `format`"));
             }
+            url = Self { format, url }.without(field).0;
             url.query_pairs_mut().append_pair(field, value.trim());
         }
         let destination = Self { format, url: checked(url.as_str())? };
@@ -76,6 +81,22 @@ impl Destination {
             }
             _ => Ok(destination),
         }
+    }
+
+    /// One that [`Destination::new`] accepted when it was stored.
+    pub fn stored(url: Url, format: Format) -> Self {
+        Self { format, url }
+    }
+
+    /// As [`Destination::new`], keeping what is not given. A provider's URL still chooses its format.
+    pub fn changed<'a>(
+        &self,
+        url: Option<&str>,
+        format: Option<Format>,
+        recipients: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, Refusal> {
+        let provider = url.and_then(|url| Format::of(&Url::parse(url).ok()?));
+        Self::new(url.unwrap_or(self.url.as_str()), format.or(provider).or(Some(self.format)), recipients)
     }
 
     /// The whole URL, to store or to send to.

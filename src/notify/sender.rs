@@ -32,16 +32,23 @@ pub struct Sender {
 impl Sender {
     /// Proxies named in the environment are ignored: one would resolve names past the address guard.
     pub fn new(timeout: Duration, proxy: Option<&Url>) -> reqwest::Result<Self> {
-        let mut builder = client_builder()
-            .timeout(timeout)
-            .redirect(redirect::Policy::none())
-            .dns_resolver(Guard)
-            .no_proxy();
-        if let Some(proxy) = proxy {
+        let builder = || {
+            let builder = client_builder().timeout(timeout).redirect(redirect::Policy::none());
+            let builder = builder.dns_resolver(Guard).no_proxy();
             let direct = NoProxy::from_string("localhost,127.0.0.0/8,::1");
-            builder = builder.proxy(Proxy::all(proxy.clone())?.no_proxy(direct));
-        }
-        Ok(Self { client: builder.build()?, timeout })
+            match proxy {
+                Some(proxy) => Proxy::all(proxy.clone()).map(|proxy| builder.proxy(proxy.no_proxy(direct))),
+                None => Ok(builder),
+            }
+        };
+        let client = builder()?.build().or_else(|error| {
+            tracing::warn!(
+                cause = root_cause(&error),
+                "https:// webhooks will fail; install ca-certificates"
+            );
+            builder()?.tls_certs_only([]).build()
+        });
+        Ok(Self { client: client?, timeout })
     }
 
     pub async fn send(&self, format: Format, message: &Message) -> Outcome {

@@ -1,10 +1,12 @@
 //! Use cases with their transactions, and the loops that run beside them.
 
 mod caller;
+mod delivery;
 mod error;
 pub mod keys;
 pub mod readiness;
 pub mod sessions;
+pub mod webhooks;
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sqlx::Connection;
 
 use super::Service;
+use crate::notify::Sender;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotReady {
@@ -15,6 +16,22 @@ pub enum NotReady {
 }
 
 impl Service {
+    /// Fetches the heartbeat's URL, if there is one, at each interval in which the replica is ready.
+    pub(super) async fn beat(&self, sender: &Sender) {
+        let heartbeat = &self.config.heartbeat;
+        let Some(url) = &heartbeat.url else { return };
+        loop {
+            let error = match self.readiness().await {
+                Ok(()) => sender.ping(url).await.error,
+                Err(why) => Some(why.to_string()),
+            };
+            if let Some(error) = error {
+                tracing::warn!(error, "a heartbeat was missed");
+            }
+            tokio::time::sleep(heartbeat.interval).await;
+        }
+    }
+
     pub async fn readiness(&self) -> Result<(), NotReady> {
         self.db.run(async |conn| conn.ping().await).await.map_err(|_| NotReady::Database)?;
         // A sound pass starts within the interval and ends within the lease.

@@ -5,7 +5,9 @@ use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo, PgValueRef};
 use sqlx::{Decode, Encode, Postgres, Type};
 
+use super::deliveries::DeliveryState;
 use crate::domain::{DecisionAction, EventType, ModelId, Role, Status, Time};
+use crate::notify::Format;
 
 /// A model's number in the database. A purged model's number is never used again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type)]
@@ -49,7 +51,7 @@ macro_rules! stored_as_text {
     )+};
 }
 
-stored_as_text!(DecisionAction, EventType, ModelId, Role, Status);
+stored_as_text!(DecisionAction, DeliveryState, Format, EventType, ModelId, Role, Status);
 stored_as!(Time, chrono::DateTime<chrono::Utc>);
 
 impl Encode<'_, Postgres> for Time {

@@ -3,9 +3,12 @@
 pub mod audit;
 mod columns;
 mod db;
+pub mod deliveries;
 pub mod keys;
+pub mod outbox;
 pub mod private_postgres;
 pub mod sessions;
+pub mod webhooks;
 
 pub use columns::ModelKey;
 pub use db::{Db, is_transient};

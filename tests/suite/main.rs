@@ -1,4 +1,5 @@
 //! Tests through the public interfaces, in one binary so that they link once.
 
+mod alerts;
 mod serve;
 mod support;

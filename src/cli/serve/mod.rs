@@ -16,6 +16,7 @@ use super::database::{ConfigFlags, Database};
 use super::terminal;
 use crate::config::{self, Config, DataDir};
 use crate::http::{self, listener::Listener};
+use crate::notify::Site;
 use crate::service::Service;
 
 #[derive(clap::Args)]
@@ -54,11 +55,11 @@ pub fn run(args: ServeArgs) -> anyhow::Result<ExitCode> {
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-async fn serve(mut config: Config, folder: &DataDir, demo: bool) -> anyhow::Result<()> {
+async fn serve(config: Config, folder: &DataDir, demo: bool) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let listener = Listener::bind(&config.listen).await?;
     let url = local_url(listener.address()?);
-    config.public_url.get_or_insert(Url::parse(&url)?);
+    let site = Site(config.public_url.clone().unwrap_or(Url::parse(&url)?));
 
     let Some(database) = stop.run_until_cancelled(Database::start(&config)).await.transpose()? else {
         return Ok(());
@@ -67,6 +68,7 @@ async fn serve(mut config: Config, folder: &DataDir, demo: bool) -> anyhow::Resu
         let started = async { Service::start(database.connect(&config).await?, Arc::new(config)).await };
         let Some(service) = stop.run_until_cancelled(started).await.transpose()? else { return Ok(()) };
         let key = admin_key::establish(&service, folder).await?;
+        service.start_delivery(site);
         let published = folder.publish_url(&url);
         if let Err(error) = &published {
             tracing::warn!("local commands will need EDGEWATCH_URL: {error:#}");

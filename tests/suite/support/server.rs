@@ -19,7 +19,7 @@ const SETTINGS: [(&str, &str); 4] = [
     ("EDGEWATCH_ADMIN_KEY", ADMIN_KEY),
     ("EDGEWATCH_DATABASE__TIMEOUT_SECONDS", "60"),
     ("EDGEWATCH_DATABASE__POOL_SIZE", "8"),
-    ("EDGEWATCH_WEBHOOKS__RETRY_SECONDS", "0.1,0.1,0.2,0.2,0.5,0.5,1,1,2,2,5,5,10,10"),
+    ("EDGEWATCH_WEBHOOKS__RETRY_SECONDS", "0.1,0.1,0.2,0.5"),
 ];
 
 /// How to start a server. A variable set to "" counts as not set.

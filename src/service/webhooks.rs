@@ -1,0 +1,289 @@
+//! Registering webhooks, and reading and replaying their deliveries.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::json;
+use sqlx::PgConnection;
+use utoipa::ToSchema;
+
+use super::{Caller, Error, Result, Service};
+use crate::domain::{EventType, ModelId, Refusal, plain_text};
+use crate::notify::{Destination, Format, new_secret};
+use crate::store::deliveries::{self, Delivery, DeliveryFilter};
+use crate::store::webhooks::{Choices, StoredWebhook};
+use crate::store::{audit, webhooks};
+
+const MAX_WEBHOOKS: i64 = 1000;
+const MAX_MODELS: usize = 10_000;
+const MAX_TAGS: usize = 64;
+const MAX_TEXT_CHARS: usize = 200;
+/// Rows to allow time for, in work on a webhook's whole log.
+const LONG_LOG: usize = 300_000;
+
+/// A new webhook needs `url`. A change touches only the keys that it gives.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookRequest {
+    #[schema(max_length = 2000, examples("http://127.0.0.1:9000/alerts"))]
+    pub url: Option<String>,
+    /// Unless given: the provider's, if the URL is a provider's, and else `json`.
+    pub format: Option<Format>,
+    /// Only these types of event. All if empty.
+    pub events: Option<Vec<EventType>>,
+    /// Only these models. All if empty.
+    #[schema(max_items = 10_000)]
+    pub models: Option<Vec<ModelId>>,
+    /// Only models that have one of these tags. All if empty.
+    #[schema(max_items = 64)]
+    pub tags: Option<Vec<String>>,
+    #[schema(max_length = 200)]
+    pub description: Option<String>,
+    #[serde(default, deserialize_with = "text_or_number")]
+    #[schema(schema_with = chat_id_schema)]
+    pub chat_id: Option<String>,
+    /// For PagerDuty, unless it is in the URL's query.
+    pub routing_key: Option<String>,
+    /// A disabled webhook's events are logged as failed, and can be replayed.
+    pub enabled: Option<bool>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Webhook {
+    pub id: i64,
+    /// With any part that may be a credential left out.
+    pub url: String,
+    pub format: Format,
+    pub events: Vec<EventType>,
+    pub models: Vec<ModelId>,
+    pub tags: Vec<String>,
+    pub description: Option<String>,
+    pub enabled: bool,
+    pub disabled_reason: Option<String>,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct WebhookWithSecret {
+    #[serde(flatten)]
+    pub webhook: Webhook,
+    /// Verifies the signatures of the `json` format. It is shown this once.
+    pub secret: String,
+}
+
+impl From<StoredWebhook> for Webhook {
+    fn from(StoredWebhook { id, choices, created_at }: StoredWebhook) -> Self {
+        let Choices { destination, description, events, models, tags, disabled_reason } = choices;
+        let (url, format, enabled) = (destination.to_string(), destination.format, disabled_reason.is_none());
+        Self { id, url, format, events, models, tags, description, enabled, disabled_reason, created_at }
+    }
+}
+
+impl Service {
+    pub async fn create_webhook(
+        &self,
+        caller: &Caller,
+        request: WebhookRequest,
+    ) -> Result<WebhookWithSecret> {
+        caller.may_administer()?;
+        let (choices, secret) = (request.over(None)?, new_secret());
+        let webhook = self.db.transaction(async |conn| {
+            if webhooks::count(conn).await? >= MAX_WEBHOOKS {
+                let refusal =
+                    Refusal::conflict("too_many_webhooks", format!("there are {MAX_WEBHOOKS} already"));
+                return Err(refusal.remedy("delete one, or route several models to one").into());
+            }
+            let stored = webhooks::insert(conn, &choices, &secret).await?;
+            audited(conn, caller, "webhook.created", Some(stored)).await
+        });
+        Ok(WebhookWithSecret { webhook: webhook.await?, secret })
+    }
+
+    pub async fn change_webhook(&self, caller: &Caller, id: i64, request: WebhookRequest) -> Result<Webhook> {
+        caller.may_administer()?;
+        let webhook = self.db.transaction(async |conn| {
+            let choices = request.over(Some(found(webhooks::lock(conn, id).await?)?.choices))?;
+            let stored = webhooks::update(conn, id, &choices).await?;
+            deliveries::hasten(conn, id).await?;
+            audited(conn, caller, "webhook.changed", Some(stored)).await
+        });
+        webhook.await.inspect(|_| self.deliveries_due.notify_one())
+    }
+
+    pub async fn rotate_webhook_secret(&self, caller: &Caller, id: i64) -> Result<WebhookWithSecret> {
+        caller.may_administer()?;
+        let secret = new_secret();
+        let webhook = self.db.transaction(async |conn| {
+            let stored = webhooks::rotate(conn, id, &secret, self.config.webhooks.rotation).await?;
+            audited(conn, caller, "webhook.rotated", stored).await
+        });
+        Ok(WebhookWithSecret { webhook: webhook.await?, secret })
+    }
+
+    /// Its deliveries go with it.
+    pub async fn delete_webhook(&self, caller: &Caller, id: i64) -> Result<()> {
+        caller.may_administer()?;
+        let db = self.db.sized(LONG_LOG);
+        let deleted = db.transaction(async |conn| {
+            let stored = webhooks::delete(conn, id).await?;
+            audited(conn, caller, "webhook.deleted", stored).await
+        });
+        deleted.await.map(drop)
+    }
+
+    pub async fn webhook(&self, caller: &Caller, id: i64) -> Result<Webhook> {
+        caller.may_administer()?;
+        Ok(found(self.db.run(async |conn| webhooks::get(conn, id).await).await?)?.into())
+    }
+
+    pub async fn list_webhooks(
+        &self,
+        caller: &Caller,
+        after: Option<i64>,
+        limit: i64,
+    ) -> Result<Vec<Webhook>> {
+        caller.may_administer()?;
+        let stored = self.db.run(async |conn| webhooks::list(conn, after, limit).await).await?;
+        Ok(stored.into_iter().map(Webhook::from).collect())
+    }
+
+    /// Queues a `webhook.test` event for this webhook alone, whatever its filters.
+    pub async fn test_webhook(&self, caller: &Caller, id: i64) -> Result<Delivery> {
+        caller.may_administer()?;
+        let delivery = self.db.transaction(async |conn| {
+            lock_enabled(conn, id).await?;
+            let delivery = deliveries::enqueue_test(conn, id).await?;
+            found_delivery(conn, delivery).await
+        });
+        delivery.await.inspect(|_| self.deliveries_due.notify_one())
+    }
+
+    /// Newest first. Deliveries hold no URL or secret, so any reader of the fleet may see them.
+    pub async fn list_deliveries(
+        &self,
+        caller: &Caller,
+        filter: &DeliveryFilter,
+        before: Option<i64>,
+        limit: i64,
+    ) -> Result<Vec<Delivery>> {
+        caller.may_read_fleet()?;
+        Ok(self.db.run(async |conn| deliveries::list(conn, filter, before, limit).await).await?)
+    }
+
+    pub async fn delivery(&self, caller: &Caller, id: i64) -> Result<Delivery> {
+        caller.may_read_fleet()?;
+        self.db.run(async |conn| found_delivery(conn, id).await).await
+    }
+
+    /// Sends it again under the same `webhook-id`, whatever came of it before.
+    pub async fn replay_delivery(&self, caller: &Caller, id: i64) -> Result<Delivery> {
+        caller.may_administer()?;
+        let webhook = self.delivery(caller, id).await?.webhook;
+        self.replay(caller, webhook, Some(id)).await?;
+        self.delivery(caller, id).await
+    }
+
+    /// Queues all of a webhook's failed deliveries again, and gives how many.
+    pub async fn replay_failed(&self, caller: &Caller, webhook: i64) -> Result<u64> {
+        caller.may_administer()?;
+        self.replay(caller, webhook, None).await
+    }
+
+    async fn replay(&self, caller: &Caller, webhook: i64, only: Option<i64>) -> Result<u64> {
+        let db = self.db.sized(LONG_LOG);
+        let replayed = db.transaction(async |conn| {
+            lock_enabled(conn, webhook).await?;
+            let count = deliveries::replay(conn, webhook, only).await?;
+            let detail = json!({"webhook": webhook, "delivery": only, "replayed": count});
+            audit::record(conn, &caller.name, "webhook.replayed", None, detail).await?;
+            Ok(count)
+        });
+        replayed.await.inspect(|_| self.deliveries_due.notify_one())
+    }
+}
+
+fn found(stored: Option<StoredWebhook>) -> Result<StoredWebhook> {
+    stored.ok_or_else(|| Error::not_found("unknown_webhook", "no such webhook"))
+}
+
+async fn found_delivery(conn: &mut PgConnection, id: i64) -> Result<Delivery> {
+    deliveries::get(conn, id).await?.ok_or_else(|| Error::not_found("unknown_delivery", "no such delivery"))
+}
+
+async fn lock_enabled(conn: &mut PgConnection, id: i64) -> Result<()> {
+    let Some(reason) = found(webhooks::lock(conn, id).await?)?.choices.disabled_reason else { return Ok(()) };
+    let refusal = Refusal::conflict("webhook_disabled", format!("the webhook is disabled: {reason}"));
+    Err(refusal.remedy(format!(r#"enable it with PATCH /v1/webhooks/{id} {{"enabled": true}}"#)).into())
+}
+
+async fn audited(
+    conn: &mut PgConnection,
+    caller: &Caller,
+    action: &str,
+    stored: Option<StoredWebhook>,
+) -> Result<Webhook> {
+    let webhook = Webhook::from(found(stored)?);
+    audit::record(conn, &caller.name, action, None, json!(webhook)).await?;
+    Ok(webhook)
+}
+
+impl WebhookRequest {
+    /// The choices that result from laying this over those made before.
+    fn over(self, before: Option<Choices>) -> Result<Choices, Refusal> {
+        let destination = self.destination(before.as_ref().map(|before| &before.destination))?;
+        let (description, events, models, tags, disabled_reason) = before
+            .map(|was| (was.description, was.events, was.models, was.tags, was.disabled_reason))
+            .unwrap_or_default();
+        let choices = Choices {
+            destination,
+            description: self.description.or(description).filter(|text| !text.is_empty()),
+            events: self.events.unwrap_or(events),
+            models: self.models.unwrap_or(models),
+            tags: self.tags.unwrap_or(tags),
+            disabled_reason: match self.enabled {
+                None => disabled_reason,
+                Some(enabled) => (!enabled).then(|| "an admin turned it off".to_owned()),
+            },
+        };
+        let lists = [
+            ("events", choices.events.len(), MAX_TAGS),
+            ("models", choices.models.len(), MAX_MODELS),
+            ("tags", choices.tags.len(), MAX_TAGS),
+        ];
+        if let Some((field, _, most)) = lists.into_iter().find(|(_, count, most)| count > most) {
+            return Err(
+                Refusal::invalid("invalid_webhook", format!("there are more than {most}")).field(field)
+            );
+        }
+        choices.tags.iter().try_for_each(|tag| plain_text("tags", tag, MAX_TEXT_CHARS))?;
+        choices.description.iter().try_for_each(|text| plain_text("description", text, MAX_TEXT_CHARS))?;
+        Ok(choices)
+    }
+
+    fn destination(&self, before: Option<&Destination>) -> Result<Destination, Refusal> {
+        let recipients = [("chat_id", &self.chat_id), ("routing_key", &self.routing_key)];
+        let recipients = recipients.into_iter().filter_map(|(field, value)| Some((field, value.as_deref()?)));
+        match (&self.url, before) {
+            (Some(url), None) => Destination::new(url, self.format, recipients),
+            (None, None) => Err(Refusal::invalid("invalid_webhook", "a webhook needs one").field("url")),
+            (url, Some(before)) => before.changed(url.as_deref(), self.format, recipients),
+        }
+    }
+}
+
+/// Telegram's own replies give a chat's id as a number.
+fn text_or_number<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    match serde_json::Value::deserialize(input)? {
+        serde_json::Value::Null => Ok(None),
+        serde_json::Value::String(text) => Ok(Some(text)),
+        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(serde::de::Error::custom("expected text or a number")),
+    }
+}
+
+fn chat_id_schema() -> utoipa::openapi::Object {
+    use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
+    ObjectBuilder::new()
+        .schema_type(SchemaType::from_iter([Type::String, Type::Number, Type::Null]))
+        .description(Some("For Telegram, unless it is in the URL's query."))
+        .build()
+}
