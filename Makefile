@@ -1,0 +1,48 @@
+# `make run` and `make test` need only Rust. They install what else is missing, and say so first.
+
+export PATH := $(CURDIR)/target/tools:$(PATH)
+
+PYTHON_TESTS := tests $(wildcard clients/python)
+PYTHON_SOURCE := $(wildcard clients/python/edgewatch clients/python/src)
+
+.PHONY: run install test test-rust test-python lint soak
+
+run: ## Serve the demo, a generated fleet. ARGS='--listen 127.0.0.1:9000' passes flags on
+	@scripts/need cc postgres
+	cargo run --release --locked -- serve --demo $(ARGS)
+
+install: ## Put `edgewatch` in ~/.cargo/bin
+	@scripts/need cc postgres
+	cargo install --locked --path .
+
+test: test-rust test-python lint ## Every quick test, then the linters
+
+test-rust:
+	@scripts/need cc postgres promtool openssl
+	cargo test --locked
+
+test-python: .venv/installed
+	@scripts/need cc postgres chromium curl
+	cargo build --locked
+	.venv/bin/pytest $(PYTHON_TESTS)
+
+lint: .venv/installed ## Formatters, linters and type checkers
+	@scripts/need cc node
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	.venv/bin/ruff format --check .
+	.venv/bin/ruff check .
+	$(if $(PYTHON_SOURCE),.venv/bin/mypy --strict $(PYTHON_SOURCE))
+	npm ci --prefix tests/browser --no-audit --no-fund
+	npm run --prefix tests/browser lint
+
+soak: ## The long forms of the fault tests, on a release build
+	@scripts/need cc postgres
+	EDGEWATCH_SOAK=1 cargo test --release --locked --test suite -- faults:: --test-threads=1 --nocapture
+
+.venv/installed: tests/requirements.txt
+	@scripts/need python
+	@echo "Installing the Python packages of tests/requirements.txt into .venv"
+	python3 -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
