@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ModelId, PeriodTime, Reason, Status, words};
+use super::{ModelId, PeriodTime, Reason, Status};
 
 words! {
     EventType, "type" {

@@ -77,6 +77,6 @@ pub use price::{Bar, Prices};
 pub use refusal::{Refusal, RefusalKind};
 pub use role::Role;
 pub use row::{Arrival, Number, Phase, Row, Symbol, Tags};
-pub use settings::{Settings, plain_text};
+pub use settings::{Settings, plain_text, within};
 pub use status::{Action, Decision, DecisionAction, Reason, Status, Transition};
 pub use time::{PeriodTime, Stamp, Time};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Time, words};
+use super::Time;
 
 /// An optional finite number in eight bytes, half the size of `Option<f64>`: files hold millions.
 #[derive(Clone, Copy)]

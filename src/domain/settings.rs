@@ -166,11 +166,8 @@ fn tag_list(value: &Value) -> Value {
     }
 }
 
-pub(super) fn within(
-    field: &str,
-    value: Option<impl Into<f64>>,
-    range: RangeInclusive<f64>,
-) -> Result<(), Refusal> {
+/// Refuses a number outside its range, naming the field.
+pub fn within(field: &str, value: Option<impl Into<f64>>, range: RangeInclusive<f64>) -> Result<(), Refusal> {
     match value.map(Into::into) {
         Some(value) if !range.contains(&value) => Err(Refusal::invalid("invalid_setting", "out of range")
             .field(field)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{PeriodTime, Time, words};
+use super::{PeriodTime, Time};
 
 words! {
     /// Ordered by how much attention a model needs.

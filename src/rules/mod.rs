@@ -1,1 +1,35 @@
 //! Policies, and the fold from periods to health.
+
+mod checkpoint;
+mod condition;
+mod fold;
+mod health;
+mod judge;
+mod message;
+mod parser;
+mod policy;
+mod rehearsal;
+mod series;
+mod standing;
+
+pub use checkpoint::{Checkpoint, Evaluation, replay, resume};
+pub use health::{Health, UnknownRule, health, known_by};
+pub use policy::{Policy, Rule, StopOn};
+pub use rehearsal::{Alarms, Fate, Rehearsal, RehearsalPlan, RuleAlarms, rehearse};
+pub use series::{DEFAULT_SERIES, Series, series};
+pub use standing::{Headline, Standing};
+
+use crate::domain::{Decision, History, ModelId, Prices, Settings};
+
+/// Everything that a verdict is a function of.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub id: &'a ModelId,
+    pub settings: &'a Settings,
+    pub policy: &'a Policy,
+    /// With any outcomes from prices already filled in.
+    pub history: &'a History,
+    /// In the order that they were made.
+    pub decisions: &'a [Decision],
+    pub prices: Option<&'a Prices>,
+}

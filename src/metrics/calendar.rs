@@ -1,0 +1,136 @@
+//! How a model's periods sit in the year.
+
+use chrono::{Datelike, Months};
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{History, Period, PeriodTime, Settings, Time};
+
+const DAYS_A_YEAR: f64 = 365.25;
+const WEEKEND_SHARE: f64 = 0.05;
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Calendar {
+    pub period: Period,
+    pub periods_per_year: f64,
+    pub window: u32,
+    pub horizon: u32,
+    /// Live periods for which the model is `warming_up`.
+    pub warm_up: u32,
+    pub trades_weekends: bool,
+}
+
+impl Calendar {
+    /// From the backtest's times, or else from the warm-up's, so that later rows change nothing.
+    pub fn measure(
+        settings: &Settings,
+        history: &History,
+        backtest_times: &[Time],
+        live_times: impl Iterator<Item = Time>,
+    ) -> Self {
+        let period = settings.period();
+        let has_backtest = !backtest_times.is_empty() || history.summary.is_some();
+        let warm_up = match (period, has_backtest) {
+            (Period::Month, true) => 6,
+            (Period::Month, false) => 12,
+            (_, true) => 20,
+            (_, false) => 60,
+        };
+        let warm_up_times: Vec<Time>;
+        let times = if backtest_times.len() > 1 {
+            backtest_times
+        } else {
+            warm_up_times = live_times.take(warm_up as usize).collect();
+            &warm_up_times
+        };
+
+        // Dates are counted on the model's own clock, where Sydney's Monday morning is not a Sunday.
+        let local = |time: &Time| {
+            settings
+                .timezone
+                .filter(|_| !period.is_dated())
+                .map_or(*time, |zone| time.utc().with_timezone(&zone).naive_local().and_utc().into())
+        };
+        let days: Vec<Time> = times.iter().map(|time| local(time).midnight()).collect();
+        let dates: Vec<&[Time]> = days.chunk_by(|a, b| a == b).collect();
+        let weekends = dates.iter().filter(|bars| bars[0].is_weekend()).count();
+        let trades_weekends = weekends > 0 && weekends as f64 >= WEEKEND_SHARE * dates.len() as f64;
+        let days_a_year = if trades_weekends { 365.0 } else { 252.0 };
+
+        let periods_per_year = settings.periods_per_year.unwrap_or_else(|| match period {
+            Period::Day => days_a_year,
+            Period::Week => 52.0,
+            Period::Month => 12.0,
+            Period::Intraday { seconds } => days_a_year * bars_a_day(&dates, times, seconds),
+            Period::Event => events_a_year(times),
+        });
+        let window = settings.window.unwrap_or(periods_per_year.round().clamp(2.0, 1e6) as u32);
+        Self { period, periods_per_year, window, horizon: settings.horizon, warm_up, trades_weekends }
+    }
+
+    /// Earlier periods whose outcomes overlap the present one's.
+    pub fn lags(&self) -> usize {
+        self.horizon as usize - 1
+    }
+
+    /// When a period's outcome is known: at the last period that it covers.
+    pub fn known_at(&self, time: Time) -> PeriodTime {
+        self.period.label(self.advance(time, self.horizon - 1))
+    }
+
+    /// Counts by the calendar rather than by later rows, so that a date once given never moves.
+    pub fn advance(&self, time: Time, periods: u32) -> Time {
+        let by_steps = |step: i64| {
+            (0..periods).fold(time, |time, _| {
+                let mut next = Time(time.0 + step);
+                while !self.trades_weekends && next.is_weekend() {
+                    next.0 += Time::DAY;
+                }
+                next
+            })
+        };
+        match self.period {
+            Period::Day => by_steps(Time::DAY),
+            Period::Intraday { seconds } => by_steps(i64::from(seconds) * Time::SECOND),
+            Period::Week => Time(time.0 + i64::from(periods) * Time::WEEK),
+            Period::Month => {
+                // A month's end stays a month's end.
+                let date = time.date();
+                let shift = chrono::Days::new(u64::from(date.day() == u32::from(date.num_days_in_month())));
+                (date + shift + Months::new(periods) - shift).into()
+            }
+            Period::Event => Time(time.0 + (f64::from(periods) * self.mean_step()) as i64),
+        }
+    }
+
+    /// Microseconds from one period to the next, nights and weekends averaged in.
+    pub fn mean_step(&self) -> f64 {
+        DAYS_A_YEAR * Time::DAY as f64 / self.periods_per_year
+    }
+}
+
+/// The median over whole days. With none yet, bars that run on unbroken are taken to fill the day.
+fn bars_a_day(dates: &[&[Time]], times: &[Time], seconds: u32) -> f64 {
+    let mut counts: Vec<usize> = dates.iter().map(|bars| bars.len()).collect();
+    if counts.len() > 2 {
+        counts.pop();
+        counts.remove(0);
+        counts.sort_unstable();
+        return counts[counts.len() / 2] as f64;
+    }
+    let step = i64::from(seconds) * Time::SECOND;
+    let has_night = times.windows(2).any(|pair| pair[1].0 - pair[0].0 > (2 * step).max(6 * Time::HOUR));
+    match counts.iter().max() {
+        Some(&most) if has_night => most as f64,
+        _ => (Time::DAY / step) as f64,
+    }
+}
+
+fn events_a_year(times: &[Time]) -> f64 {
+    match times {
+        [first, .., last] => {
+            let years = (last.0 - first.0) as f64 / (DAYS_A_YEAR * Time::DAY as f64);
+            ((times.len() - 1) as f64 / years).round().clamp(1.0, 32e6)
+        }
+        _ => 252.0,
+    }
+}

@@ -1,0 +1,179 @@
+//! Live against the backtest: is the edge going, how fast, and how sure is that?
+
+use super::{Family, Metric, Sample, Scope, TRADED, Unit, Value, View, returns};
+use crate::metrics::baseline::{NO_BACKTEST, sharpe_variance};
+use crate::metrics::tally::Tally;
+use crate::stats::normal::{Z_95, upper_tail};
+use crate::stats::{Undefined, decline, sharpe};
+
+/// The one-sided 5% point of the normal distribution.
+const Z_ONE_SIDED: f64 = 1.644_853_626_951_472;
+
+pub const DETECTOR: Family = Family {
+    name: "Detector",
+    scopes: &[Scope::Decay],
+    metrics: &[
+        Metric::running("evidence", "Evidence", Unit::Fraction, |view| Ok(view.monitor.detector.evidence()))
+            .means("Evidence that the edge is gone, as a share of what retires the model.")
+            .between(0.0, 2.0)
+            .lower(),
+        Metric::running("review_line", "Review line", Unit::Fraction, |view| {
+            Ok(view.monitor.detector.review_line())
+        })
+        .means("The evidence at which the review budget is spent."),
+        Metric::running("retire_line", "Retire line", Unit::Fraction, |_| Ok(1.0))
+            .means("The evidence at which the false-alarm budget is spent. It is the unit of evidence."),
+        Metric::running("worth_trading", "Sharpe worth trading", Unit::Ratio, |view| {
+            Ok(view.monitor.detector.worth_trading())
+        })
+        .means("The true Sharpe ratio at which this model would meet the false-alarm budget exactly."),
+        Metric::running("periods_to_retire", "Periods to catch it dead", Unit::Periods, |view| {
+            Ok(view.monitor.detector.periods_to_retire())
+        })
+        .means("The mean wait for retirement, were the edge to vanish now.")
+        .lower(),
+        Metric::running("false_retire_rate", "Wrong retirements a year", Unit::Fraction, |view| {
+            Ok(view.monitor.detector.false_alarms_a_year(1.0))
+        })
+        .means("How often the detector would retire this model if it kept its backtest's edge, or the floor.")
+        .lower(),
+        Metric::running("false_review_rate", "Wrong reviews a year", Unit::Fraction, |view| {
+            Ok(view.monitor.detector.false_alarms_a_year(view.monitor.detector.review_line()))
+        })
+        .means("How often the detector would ask for a review in the same case.")
+        .lower(),
+    ],
+};
+
+pub const SHORTFALL: Family = Family {
+    name: "Decay",
+    scopes: &[Scope::Decay],
+    metrics: &[
+        Metric::running("sharpe_shortfall", "Sharpe shortfall", Unit::Ratio, |view| Ok(shortfall(view)?.0))
+            .means("The backtest's Sharpe ratio less the live one.")
+            .lower()
+            .only(TRADED),
+        Metric::running("shortfall_p", "Shortfall p", Unit::PValue, |view| shortfall(view).map(|(gap, error)| upper_tail(gap / error)))
+            .means("The chance of so large a shortfall if nothing had changed. It holds for one look, not for daily ones.")
+            .higher()
+            .only(TRADED),
+        traded("backtest_last_year_sharpe", "Sharpe in the backtest's last year", Unit::Ratio, |it| it.view.monitor.baseline.last_year_sharpe.ok_or(NEEDS_A_YEAR))
+            .means("Far below the whole backtest's, the edge was fading before the model went live.")
+            .higher(),
+        traded("probabilistic_sharpe", "Probabilistic Sharpe", Unit::Fraction, probabilistic_sharpe)
+            .means("Confidence that the true live Sharpe ratio is above zero, allowing for skew and fat tails.")
+            .higher(),
+        traded("deflated_sharpe", "Deflated Sharpe", Unit::Fraction, deflated_sharpe)
+            .means("Confidence that the backtest beats the best of `trials` strategies with no edge.")
+            .higher(),
+        traded("current_edge", "Current edge", Unit::Ratio, |sample| Ok(current_edge(sample)?.0))
+            .means("The live Sharpe ratio, with weights that halve every half window.")
+            .higher(),
+        traded("current_edge_low", "Current edge, at least", Unit::Ratio, |it| current_edge(it).map(|(edge, error)| edge - Z_95 * error))
+            .means("The lower end of its 95% interval."),
+        traded("current_edge_high", "Current edge, at most", Unit::Ratio, |it| current_edge(it).map(|(edge, error)| edge + Z_95 * error))
+            .means("The upper end of its 95% interval."),
+        traded("half_life", "Half-life", Unit::Periods, |sample| decline::half_life(&record(sample)?))
+            .means("Periods in which the edge halves, by the best exponential fit since going live.")
+            .higher(),
+        traded("change_date", "Likeliest change date", Unit::Date, change_date)
+            .means("The live period that best splits the record into a better and a worse part."),
+    ],
+};
+
+pub const LINES: Family = Family {
+    name: "Calibrated lines",
+    scopes: &[Scope::Decay],
+    metrics: &[
+        Metric::running("hit_rate_line", "Hit rate line", Unit::Fraction, |view| {
+            expected_hits(view).map(|(rate, error)| rate - view.monitor.baseline.rolling_line * error)
+        })
+        .means("The lowest rolling hit rate that luck explains, given the backtest's.")
+        .only(TRADED),
+        Metric::running("significant_hit_rate", "Significant hit rate", Unit::Fraction, |view| {
+            expected_hits(view)?;
+            Ok(0.5 + Z_ONE_SIDED * (0.25 / view.monitor.rolling.independent_calls(view.lags())).sqrt())
+        })
+        .means("The rolling hit rate that beats a coin at the 5% level.")
+        .only(TRADED),
+        Metric::running("drawdown_line", "Plausible drawdown", Unit::Fraction, |view| {
+            view.monitor.baseline.plausible_drawdown(view.peaks.periods.into())
+        })
+        .means("The deepest drawdown that luck explains for this long live.")
+        .only(TRADED),
+        Metric::running("volatility_line", "Volatility line", Unit::Fraction, |view| {
+            view.monitor.baseline.volatility_line.ok_or(Undefined::Because("needs the backtest's volatility"))
+        })
+        .means("The rolling volatility that lies well past anything in the backtest.")
+        .only(TRADED),
+        Metric::running("drawdown_limit", "Hard limit", Unit::Fraction, |view| {
+            view.monitor.drawdown_limit.ok_or(Undefined::Because("no `max_drawdown_limit` is set"))
+        })
+        .means("The model's `max_drawdown_limit`.")
+        .only(TRADED),
+    ],
+};
+
+const NEEDS_A_YEAR: Undefined = Undefined::Because("needs a backtest with a year of rows");
+
+const fn traded(key: &'static str, label: &'static str, unit: Unit, formula: fn(&Sample) -> Value) -> Metric {
+    Metric::costly(key, label, unit, formula).only(TRADED)
+}
+
+/// The shortfall and its standard error, which counts the backtest's own noise too.
+fn shortfall(view: &View) -> Result<(f64, f64), Undefined> {
+    let backtest = view.monitor.baseline.sharpe.ok_or(NO_BACKTEST)?;
+    let live = returns::sharpe(view)?;
+    Ok((
+        backtest.value - live,
+        (backtest.variance + sharpe_variance(live, view.tally.periods(), view.year())).sqrt(),
+    ))
+}
+
+/// The backtest's hit rate, and the standard error of a rolling one's distance from it.
+#[inline]
+fn expected_hits(view: &View) -> Result<(f64, f64), Undefined> {
+    let backtest = view.monitor.baseline.hit_rate.ok_or(NO_BACKTEST)?;
+    let rolling = &view.monitor.rolling;
+    rolling.calls.hit_rate()?;
+    Ok((backtest.value, (backtest.variance + 0.25 / rolling.independent_calls(view.lags())).sqrt()))
+}
+
+fn probabilistic_sharpe(sample: &Sample) -> Value {
+    sharpe::confidence(sample.view.tally.sharpe(sample.view.lags())?, 0.0, sample.pnl)
+}
+
+fn deflated_sharpe(sample: &Sample) -> Value {
+    let backtest: &Tally = &sample.view.monitor.baseline.tally;
+    Undefined::unless(backtest.periods() > 0.0, "needs the backtest's rows")?;
+    let by_luck = sharpe::best_by_luck(sample.settings.trials, backtest.periods());
+    sharpe::confidence(backtest.sharpe(sample.view.lags())?, by_luck, sample.backtest_pnl)
+}
+
+/// An annual Sharpe ratio and its standard error.
+fn current_edge(sample: &Sample) -> Result<(f64, f64), Undefined> {
+    let view = &sample.view;
+    view.tally.sharpe(view.lags())?;
+    let overlap = view.tally.long_run_variance(view.lags())? / view.tally.pnl.variance()?;
+    let (ratio, periods) = sharpe::weighted(sample.pnl, f64::from(view.monitor.calendar.window) / 2.0)?;
+    let edge = ratio * (view.year() / overlap).sqrt();
+    Ok((edge, sharpe_variance(edge, periods, view.year()).sqrt()))
+}
+
+fn record<'a>(sample: &Sample<'a>) -> Result<decline::Record<'a>, Undefined> {
+    let (view, baseline) = (&sample.view, &sample.view.monitor.baseline);
+    Undefined::unless_enough(view.monitor.calendar.warm_up.into(), sample.pnl.len() as u64)?;
+    let variance = view.tally.long_run_variance(view.lags())?;
+    Undefined::unless(variance > 0.0, "the returns do not vary")?;
+    // The backtest enters by its Sharpe ratio, so that a calmer or wilder market is no change of edge.
+    let before = baseline
+        .sharpe
+        .map(|sharpe| (sharpe.value / view.year().sqrt(), view.year() / sharpe.variance.max(1e-6)));
+    Ok(decline::Record { before, values: sample.pnl, deviation: variance.sqrt() })
+}
+
+fn change_date(sample: &Sample) -> Value {
+    let detector = &sample.view.monitor.detector;
+    let index = decline::change_point(&record(sample)?, detector.evidence() >= detector.review_line())?;
+    Ok(sample.periods[index].time.0 as f64)
+}

@@ -1,0 +1,44 @@
+//! The soundness of the numbers that arrive.
+
+use super::{Family, Metric, Scope, Unit, Value, View};
+use crate::domain::Kind;
+use crate::stats::Undefined;
+
+const FORECASTING: &[Kind] =
+    &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target, Kind::Beta];
+/// Fewer returns than this cannot show what is typical.
+const RETURNS_TO_JUDGE_UNITS: u32 = 30;
+
+pub const FAMILY: Family = Family {
+    name: "Feed",
+    scopes: &[Scope::Feed],
+    metrics: &[
+        Metric::running("frozen_periods", "Unchanged for", Unit::Periods, |view| Ok(view.monitor.feed.frozen.repeats().into()))
+            .means("Periods for which a real-valued forecast has stayed the same. A sign does not count.")
+            .lower()
+            .only(FORECASTING),
+        Metric::running("frozen_line", "Frozen at", Unit::Periods, |view| Ok(view.monitor.feed.frozen.line()))
+            .means("The run that this model's own history makes abnormal.")
+            .only(FORECASTING),
+        Metric::running("forecast_shift", "Forecast shift", Unit::Ratio, |view| view.monitor.feed.drift.shift())
+            .means("How far the forecasts' lean or size has moved, in standard deviations of its range in the backtest.")
+            .lower()
+            .only(FORECASTING),
+        Metric::running("outlier", "Outlier", Unit::Ratio, |view| Ok(view.monitor.feed.outlier))
+            .means("The last period's size in expected volatilities, if it was far past all before it; else 0.")
+            .lower(),
+        Metric::running("implausible_share", "Implausible returns", Unit::Fraction, implausible_share)
+            .means("Share of live returns too large to be fractions, where `units` was not given.")
+            .between(0.0, 1.0)
+            .lower(),
+    ],
+};
+
+fn implausible_share(view: &View) -> Value {
+    let feed = &view.monitor.feed;
+    if feed.implausible_returns == 0 {
+        return Ok(0.0);
+    }
+    Undefined::unless_enough(RETURNS_TO_JUDGE_UNITS.into(), feed.live_returns.into())?;
+    Ok(f64::from(feed.implausible_returns) / f64::from(feed.live_returns))
+}

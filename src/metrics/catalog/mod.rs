@@ -1,0 +1,257 @@
+//! Every metric, defined once. Health documents, rules, the dashboard and the docs all read this.
+
+mod capacity;
+mod counts;
+mod decay;
+mod direction;
+mod drawdown;
+mod feed;
+mod returns;
+mod unit;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::unit::Unit;
+use super::baseline::NO_BACKTEST;
+use super::book::Scored;
+use super::monitor::Monitor;
+use super::tally::Tally;
+use crate::domain::{BacktestSummary, Kind, PeriodTime, Row, Settings, words};
+use crate::stats::Undefined;
+use crate::stats::equity::Equity;
+
+const FAMILIES: &[Family] = &[
+    counts::FAMILY,
+    direction::FAMILY,
+    returns::FAMILY,
+    drawdown::FAMILY,
+    decay::DETECTOR,
+    decay::SHORTFALL,
+    decay::LINES,
+    capacity::FAMILY,
+    feed::FAMILY,
+];
+
+words! {
+    /// `decay` and `feed` describe the model as a whole.
+    Scope, "scope" {
+        Backtest = "backtest",
+        Live = "live",
+        Rolling = "rolling",
+        Decay = "decay",
+        Feed = "feed",
+    }
+}
+
+words! {
+    Better, "better" {
+        Higher = "higher",
+        Lower = "lower",
+        Neither = "neither",
+    }
+}
+
+pub const SPANS: &[Scope] = &[Scope::Backtest, Scope::Live, Scope::Rolling];
+/// Kinds whose forecasts call a direction, and those with a P&L.
+pub const DIRECTIONAL: &[Kind] = &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target];
+pub const TRADED: &[Kind] =
+    &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target, Kind::Pnl];
+
+pub type Value = Result<f64, Undefined>;
+
+/// A metric's value in a document.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum Figure {
+    Count(i64),
+    Number(f64),
+    Time(PeriodTime),
+}
+
+impl Figure {
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Self::Count(count) => Some(count as f64),
+            Self::Number(number) => Some(number),
+            Self::Time(_) => None,
+        }
+    }
+}
+
+/// The running sums of one scope.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub monitor: &'a Monitor,
+    pub scope: Scope,
+    pub tally: &'a Tally,
+    /// The equity that drawdowns are measured on.
+    pub peaks: &'a Equity,
+}
+
+impl View<'_> {
+    pub fn year(&self) -> f64 {
+        self.monitor.calendar.periods_per_year
+    }
+
+    pub fn lags(&self) -> usize {
+        self.monitor.calendar.lags()
+    }
+}
+
+/// One scope in full, for what running sums cannot give.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub view: View<'a>,
+    pub settings: &'a Settings,
+    pub periods: &'a [Scored<'a>],
+    /// The P&L of each of `periods`.
+    pub pnl: &'a [f64],
+    /// The scope's rows, scored or not: those from the backtest, then the live ones.
+    pub rows: [&'a [Row]; 2],
+    /// The P&L of each period of the backtest.
+    pub backtest_pnl: &'a [f64],
+}
+
+#[derive(Clone, Copy)]
+pub enum Formula {
+    /// In constant time, so rules may use it.
+    Running(fn(&View) -> Value),
+    /// Once for a health document.
+    Costly(fn(&Sample) -> Value),
+}
+
+pub struct Family {
+    pub name: &'static str,
+    pub scopes: &'static [Scope],
+    pub metrics: &'static [Metric],
+}
+
+#[derive(Clone, Copy)]
+pub struct Metric {
+    pub key: &'static str,
+    pub label: &'static str,
+    /// One line, for people.
+    pub meaning: &'static str,
+    pub unit: Unit,
+    pub better: Better,
+    /// The least and the most that it can be.
+    pub range: (f64, f64),
+    pub kinds: &'static [Kind],
+    formula: Formula,
+    /// Its value where the backtest is only a summary.
+    from_summary: fn(&BacktestSummary) -> Option<f64>,
+}
+
+impl Metric {
+    pub const fn running(
+        key: &'static str,
+        label: &'static str,
+        unit: Unit,
+        formula: fn(&View) -> Value,
+    ) -> Self {
+        Self::new(key, label, unit, Formula::Running(formula))
+    }
+
+    pub const fn costly(
+        key: &'static str,
+        label: &'static str,
+        unit: Unit,
+        formula: fn(&Sample) -> Value,
+    ) -> Self {
+        Self::new(key, label, unit, Formula::Costly(formula))
+    }
+
+    const fn new(key: &'static str, label: &'static str, unit: Unit, formula: Formula) -> Self {
+        let (better, range) = (Better::Neither, unit.range());
+        Self {
+            key,
+            label,
+            meaning: "",
+            unit,
+            better,
+            range,
+            kinds: Kind::ALL,
+            formula,
+            from_summary: |_| None,
+        }
+    }
+
+    pub const fn means(self, meaning: &'static str) -> Self {
+        Self { meaning, ..self }
+    }
+
+    pub const fn higher(self) -> Self {
+        Self { better: Better::Higher, ..self }
+    }
+
+    pub const fn lower(self) -> Self {
+        Self { better: Better::Lower, ..self }
+    }
+
+    pub const fn between(self, least: f64, most: f64) -> Self {
+        Self { range: (least, most), ..self }
+    }
+
+    pub const fn only(self, kinds: &'static [Kind]) -> Self {
+        Self { kinds, ..self }
+    }
+
+    pub const fn summarised(self, from_summary: fn(&BacktestSummary) -> Option<f64>) -> Self {
+        Self { from_summary, ..self }
+    }
+
+    pub fn in_rules(&self) -> bool {
+        matches!(self.formula, Formula::Running(_))
+    }
+
+    pub fn applies_to(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind)
+    }
+
+    /// The formula of a metric that rules may use, without the checks of [`Self::read`].
+    pub fn running_formula(&self) -> Option<fn(&View) -> Value> {
+        match self.formula {
+            Formula::Running(formula) => Some(formula),
+            Formula::Costly(_) => None,
+        }
+    }
+
+    /// The value from running sums alone.
+    pub fn read(&self, view: &View) -> Value {
+        self.checked(view, || {
+            self.running_formula().ok_or(Undefined::Because("is only computed for a report"))?(view)
+        })
+    }
+
+    pub fn measure(&self, sample: &Sample) -> Value {
+        self.checked(&sample.view, || match self.formula {
+            Formula::Running(formula) => formula(&sample.view),
+            Formula::Costly(formula) => formula(sample),
+        })
+    }
+
+    fn checked(&self, view: &View, formula: impl FnOnce() -> Value) -> Value {
+        Undefined::unless(self.applies_to(view.monitor.kind), "does not apply to this kind of model")?;
+        if view.scope == Scope::Backtest && view.tally.periods() == 0.0 {
+            let summary = view.monitor.baseline.summary.as_ref().ok_or(NO_BACKTEST)?;
+            return (self.from_summary)(summary)
+                .ok_or(Undefined::Because("the backtest's summary does not give it"));
+        }
+        let value = formula()?;
+        Undefined::unless(value.is_finite(), "is too large to state").map(|()| value)
+    }
+}
+
+/// Every metric with its family, in the order that reports show them.
+pub fn catalog() -> impl Iterator<Item = (&'static Family, &'static Metric)> {
+    FAMILIES.iter().flat_map(|family| family.metrics.iter().map(move |metric| (family, metric)))
+}
+
+pub fn in_scope(scope: Scope) -> impl Iterator<Item = &'static Metric> {
+    FAMILIES.iter().filter(move |family| family.scopes.contains(&scope)).flat_map(|family| family.metrics)
+}
+
+pub fn find(scope: Scope, key: &str) -> Option<&'static Metric> {
+    in_scope(scope).find(|metric| metric.key == key)
+}

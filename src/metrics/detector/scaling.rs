@@ -1,0 +1,115 @@
+//! Takes the size of the market and of the forecasts out of a period's score.
+
+use serde::{Deserialize, Serialize};
+
+use crate::metrics::book::Scored;
+use crate::stats::tracking::Average;
+
+/// Calls needed before there is a scale to divide by.
+const LEAST_CALLS: f64 = 8.0;
+const FAST_MEMORY: f64 = 12.5;
+const SLOW_MEMORY: f64 = 250.0;
+/// A move counts toward the next forecast as at most this many of the last, so that a bad print
+/// does not mute the months after it.
+const MOST_LEARNT: f64 = 5.0;
+
+/// A volatility forecast made from earlier periods only.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Volatility {
+    fast: Average,
+    slow: Average,
+    slow_share: f64,
+}
+
+impl Volatility {
+    fn new(horizon: u32, slow_share: f64) -> Self {
+        // Overlapping outcomes repeat each other, so more of them are needed.
+        let stretch = f64::from(horizon).sqrt();
+        Self {
+            fast: Average::new(FAST_MEMORY * stretch),
+            slow: Average::new(SLOW_MEMORY * stretch),
+            slow_share,
+        }
+    }
+
+    /// Learns from `value`, and returns the inverse of the forecast that was made for it.
+    #[inline]
+    fn inverse_before(&mut self, value: f64) -> f64 {
+        let variance = self.fast.mean + self.slow_share * (self.slow.mean - self.fast.mean);
+        let ready = self.slow.count >= LEAST_CALLS && variance > 0.0;
+        let square = if ready { (value * value).min(MOST_LEARNT.powi(2) * variance) } else { value * value };
+        if square > 0.0 {
+            self.fast.add(square);
+            self.slow.add(square);
+        }
+        if ready { variance.sqrt().recip() } else { 0.0 }
+    }
+}
+
+/// A bet's size against the usual one.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Conviction {
+    recent: Average,
+    usual: Average,
+}
+
+impl Conviction {
+    const MOST: f64 = 3.5;
+    /// When recent sizes are this many times off the usual, the forecasts have been rescaled.
+    const RESCALED: f64 = 2.5;
+
+    fn new() -> Self {
+        Self { recent: Average::new(7.0), usual: Average::new(120.0) }
+    }
+
+    #[inline]
+    fn weigh(&mut self, size: f64) -> f64 {
+        let (recent, usual) = (self.recent.add(size), self.usual.add(size));
+        if recent > Self::RESCALED * usual || usual > Self::RESCALED.powi(2) * recent {
+            self.usual.restart(recent, 2.0);
+        }
+        (size / self.usual.mean).min(Self::MOST)
+    }
+}
+
+/// A period in units of its own expected volatility. All zero if there was no call.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Scaled {
+    pub conviction: f64,
+    pub payoff: f64,
+    /// The P&L before costs.
+    pub gross: f64,
+    pub cost: f64,
+    pub in_market: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Scaler {
+    has_pnl: bool,
+    conviction: Conviction,
+    payoff: Volatility,
+    pnl: Volatility,
+}
+
+impl Scaler {
+    pub fn new(has_pnl: bool, horizon: u32) -> Self {
+        let (payoff, pnl) = (Volatility::new(horizon, 0.1), Volatility::new(horizon, 0.3));
+        Self { has_pnl, conviction: Conviction::new(), payoff, pnl }
+    }
+
+    #[inline]
+    pub fn scale(&mut self, period: &Scored) -> Scaled {
+        let (bet, cost) = (period.bet, period.point.cost);
+        let mut scaled = Scaled::default();
+        if bet.size > 0.0 {
+            let inverse = self.payoff.inverse_before(bet.payoff);
+            scaled.conviction = self.conviction.weigh(bet.size) * f64::from(inverse > 0.0);
+            scaled.payoff = bet.payoff * inverse;
+        }
+        let gross = if self.has_pnl { period.point.pnl + cost } else { bet.size * bet.payoff };
+        let inverse = self.pnl.inverse_before(gross);
+        (scaled.gross, scaled.cost) = (gross * inverse, cost * inverse);
+        scaled.in_market = bet.size > 0.0 && inverse > 0.0;
+        scaled
+    }
+}

@@ -1,0 +1,99 @@
+//! Signs that the numbers themselves have gone wrong, whatever the model's skill.
+
+mod drift;
+mod frozen;
+mod rhythm;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::drift::Drift;
+pub use self::frozen::Frozen;
+pub use self::rhythm::Rhythm;
+use super::book::Scored;
+use super::calendar::Calendar;
+use super::kinds::Leg;
+use crate::domain::{Kind, Period, Settings, Time};
+
+/// A typical daily move above this is a percentage taken for a fraction.
+const IMPLAUSIBLE_DAILY_MOVE: f64 = 0.1;
+/// An outlier lies this many expected volatilities out, and this far past anything seen before.
+const OUTLIER_VOLATILITIES: f64 = 12.0;
+const OUTLIER_PAST_RECORD: f64 = 1.5;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Feed {
+    has_forecasts: bool,
+    pub frozen: Frozen,
+    pub drift: Drift,
+    pub rhythm: Rhythm,
+    largest_payoff: f64,
+    /// The last period's size in expected volatilities if it was an outlier, else zero.
+    pub outlier: f64,
+    /// None where the user has stated the units.
+    implausible_move: Option<f64>,
+    pub live_returns: u32,
+    pub implausible_returns: u32,
+}
+
+impl Feed {
+    pub fn new(settings: &Settings, calendar: &Calendar) -> Self {
+        let days = match calendar.period {
+            Period::Day => 1.0,
+            _ => calendar.mean_step() / Time::DAY as f64,
+        };
+        let days = (days * f64::from(calendar.horizon)).max(1.0);
+        Self {
+            has_forecasts: settings.kind != Kind::Pnl,
+            frozen: Frozen::new(calendar.periods_per_year),
+            drift: Drift::new(calendar.window),
+            rhythm: Rhythm::default(),
+            largest_payoff: 0.0,
+            outlier: 0.0,
+            implausible_move: settings.units.is_none().then(|| IMPLAUSIBLE_DAILY_MOVE * days.sqrt()),
+            live_returns: 0,
+            implausible_returns: 0,
+        }
+    }
+
+    /// Learns what is normal from a period of the backtest.
+    #[inline]
+    pub fn learn(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar) {
+        self.follow(period, legs, calendar);
+        self.frozen.accept();
+        self.drift.accept();
+        self.largest_payoff = self.largest_payoff.max(period.bet.payoff.abs());
+    }
+
+    /// `volatilities` is the period's size as the detector saw it.
+    #[inline]
+    pub fn observe(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar, volatilities: f64) {
+        self.follow(period, legs, calendar);
+        let payoff = period.bet.payoff.abs();
+        let is_outlier =
+            volatilities > OUTLIER_VOLATILITIES && payoff > OUTLIER_PAST_RECORD * self.largest_payoff;
+        self.outlier = if is_outlier { volatilities } else { 0.0 };
+        if !is_outlier {
+            self.largest_payoff = self.largest_payoff.max(payoff);
+        }
+        if let Some(limit) = self.implausible_move {
+            self.live_returns += legs.len() as u32;
+            self.implausible_returns += legs.iter().filter(|leg| leg.realised.abs() > limit).count() as u32;
+        }
+    }
+
+    #[inline]
+    fn follow(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar) {
+        self.rhythm.observe(period.time, calendar);
+        if self.has_forecasts {
+            self.frozen.observe(legs);
+            self.drift.observe(legs);
+        }
+    }
+
+    /// After a reinstatement, the feed as it now stands is the new normal.
+    pub fn reset(&mut self) {
+        self.frozen.accept();
+        self.drift.recentre();
+        (self.outlier, self.live_returns, self.implausible_returns) = (0.0, 0, 0);
+    }
+}

@@ -1,0 +1,102 @@
+//! What each kind of forecast means: the positions that it implies and the score that it earns.
+
+mod pnl;
+mod signal;
+
+use serde::{Deserialize, Serialize};
+
+use super::tally::{Calls, Sums};
+use crate::domain::{Kind, Row, Settings, Symbol};
+
+/// One symbol's part in a scored period. Returns are simple fractions, whatever the units posted.
+#[derive(Debug, Clone)]
+pub struct Leg {
+    /// Its place among the period's rows.
+    pub index: usize,
+    pub symbol: Symbol,
+    /// The posted position where there is no forecast.
+    pub forecast: f64,
+    pub realised: f64,
+    pub posted_position: Option<f64>,
+    /// Set by the kind: the signed conviction behind the position.
+    pub conviction: f64,
+    /// Set by the kind: the weight held.
+    pub position: f64,
+}
+
+/// A period's score is `size × payoff`. They come apart so that the detector can scale each by
+/// its own past: conviction then counts, and neither a rescaling nor a storm does.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Bet {
+    /// Never negative, and zero for no call.
+    pub size: f64,
+    pub payoff: f64,
+}
+
+/// What a kind makes of one period.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Marks {
+    pub bet: Bet,
+    pub calls: Calls,
+    pub sums: Sums,
+}
+
+/// A kind, with whatever it remembers from one period to the next.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Scorer {
+    Signal,
+    Pnl,
+}
+
+impl Scorer {
+    pub fn new(settings: &Settings, _backtest: &[Row]) -> Self {
+        match settings.kind {
+            Kind::Pnl => Self::Pnl,
+            _ => Self::Signal,
+        }
+    }
+
+    /// Sets each leg's conviction and position, and marks the period. `legs` is never empty.
+    #[inline]
+    pub fn mark(&mut self, legs: &mut [Leg], _rows: &[Row], horizon: f64) -> Marks {
+        match self {
+            Self::Signal => signal::mark(legs, horizon, |forecast| forecast),
+            Self::Pnl => pnl::mark(legs, horizon),
+        }
+    }
+}
+
+/// Whether a row has its forecast, or needs none.
+#[inline]
+pub fn is_forecast(kind: Kind, row: &Row) -> bool {
+    row.forecast.is_some() || row.position.is_some() || kind == Kind::Pnl
+}
+
+/// Whether a row has both halves.
+#[inline]
+pub fn is_scored(kind: Kind, row: &Row) -> bool {
+    row.realised.is_some() && is_forecast(kind, row)
+}
+
+/// Whether the kind's forecasts imply positions.
+pub fn has_pnl(kind: Kind) -> bool {
+    kind != Kind::Beta
+}
+
+/// The legs as one bet: its size is their root mean square conviction.
+#[inline]
+fn combined_bet(legs: &[Leg]) -> Bet {
+    if let [leg] = legs {
+        return Bet { size: leg.conviction.abs(), payoff: sign(leg.conviction) * leg.realised };
+    }
+    let count = legs.len() as f64;
+    let size = (legs.iter().map(|leg| leg.conviction.powi(2)).sum::<f64>() / count).sqrt();
+    let gain = legs.iter().map(|leg| leg.conviction * leg.realised).sum::<f64>() / count;
+    Bet { size, payoff: if size > 0.0 { gain / size } else { 0.0 } }
+}
+
+/// Unlike `f64::signum`, zero for zero.
+#[inline]
+pub fn sign(value: f64) -> f64 {
+    f64::from(i8::from(value > 0.0) - i8::from(value < 0.0))
+}

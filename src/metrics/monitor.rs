@@ -1,0 +1,140 @@
+//! Everything that is kept about a model from one period to the next. A step costs the same
+//! however long the history.
+
+use serde::{Deserialize, Serialize};
+
+use super::baseline::Baseline;
+use super::book::{Book, Scored, scorable};
+use super::calendar::Calendar;
+use super::catalog::{Scope, View};
+use super::detector::{Backtest, Budget, Detector};
+use super::feed::Feed;
+use super::kinds::has_pnl;
+use super::tally::Tally;
+use crate::domain::{History, Kind, PeriodTime, Row, Settings, Time};
+use crate::stats::equity::Equity;
+use crate::stats::sliding::{Sliding, Summary};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Monitor {
+    pub kind: Kind,
+    pub calendar: Calendar,
+    pub baseline: Baseline,
+    pub live: Tally,
+    pub rolling: Tally,
+    pub detector: Detector,
+    pub feed: Feed,
+    pub drawdown_limit: Option<f64>,
+    /// The last live period that was scored.
+    pub last_period: Option<Time>,
+    pub has_several_symbols: bool,
+    book: Book,
+    window: Sliding<Tally>,
+    since_reinstated: Option<Equity>,
+}
+
+impl Monitor {
+    /// Takes in the backtest, and returns its scored periods too.
+    pub fn start<'a>(settings: &Settings, history: &'a History, budget: Budget) -> (Self, Vec<Scored<'a>>) {
+        let kind = settings.kind;
+        let backtest: Vec<&[Row]> = scorable(kind, &history.backtest).collect();
+        let times: Vec<Time> = backtest.iter().map(|rows| rows[0].time).collect();
+        let calendar = Calendar::measure(
+            settings,
+            history,
+            &times,
+            scorable(kind, &history.live).map(|rows| rows[0].time),
+        );
+
+        let mut book = Book::new(settings, calendar.periods_per_year, &history.backtest);
+        let mut feed = Feed::new(settings, &calendar);
+        let mut periods = Vec::with_capacity(backtest.len());
+        for rows in backtest {
+            let period = book.score(rows);
+            feed.learn(&period, book.legs(), &calendar);
+            periods.push(period);
+        }
+
+        let mut window = Sliding::new(calendar.window as usize);
+        let last_window = &periods[periods.len().saturating_sub(calendar.window as usize)..];
+        let rolling = last_window.iter().fold(Tally::default(), |_, period| window.push(period.point));
+        let backtest =
+            Backtest { periods: &periods, summary: history.summary.as_ref(), has_pnl: has_pnl(kind) };
+        let monitor = Self {
+            kind,
+            calendar,
+            baseline: Baseline::measure(backtest, &calendar, &budget),
+            live: Tally::default(),
+            rolling,
+            detector: Detector::calibrate(backtest, calendar, budget),
+            feed,
+            drawdown_limit: settings.max_drawdown_limit,
+            last_period: None,
+            has_several_symbols: periods.iter().any(|period| period.rows.len() > 1),
+            book,
+            window,
+            since_reinstated: None,
+        };
+        (monitor, periods)
+    }
+
+    /// Takes in the next live period.
+    #[inline]
+    pub fn step<'a>(&mut self, rows: &'a [Row]) -> Scored<'a> {
+        let period = self.book.score(rows);
+        let tally = Tally::of(&period.point);
+        self.live = self.live.then(&tally);
+        self.rolling = self.window.push(period.point);
+        if let Some(equity) = &mut self.since_reinstated {
+            *equity = equity.then(&tally.equity);
+        }
+        self.detector.observe(&period);
+        self.feed.observe(&period, self.book.legs(), &self.calendar, self.detector.last_move);
+        self.last_period = Some(period.time);
+        self.has_several_symbols |= rows.len() > 1;
+        period
+    }
+
+    pub fn reinstate(&mut self) {
+        self.detector.reset();
+        self.feed.reset();
+        self.since_reinstated = Some(Equity::default());
+    }
+
+    /// When the last scored outcome became known.
+    pub fn as_of(&self) -> Option<PeriodTime> {
+        self.last_period.map(|time| self.calendar.known_at(time))
+    }
+
+    /// Changes a row so that it scores the opposite.
+    pub fn mirror(&self, row: &mut Row) {
+        self.book.mirror(row);
+    }
+
+    pub fn is_warming_up(&self) -> bool {
+        self.live.periods() <= f64::from(self.calendar.warm_up)
+    }
+
+    /// A scope as it is reported, with all its history.
+    #[inline]
+    pub fn view(&self, scope: Scope) -> View<'_> {
+        let tally = match scope {
+            Scope::Backtest => &self.baseline.tally,
+            Scope::Rolling => &self.rolling,
+            Scope::Live | Scope::Decay | Scope::Feed => &self.live,
+        };
+        View { monitor: self, scope, tally, peaks: &tally.equity }
+    }
+
+    /// A scope as rules see it: drawdowns count from the last reinstatement.
+    #[inline]
+    pub fn view_for_rules(&self, scope: Scope) -> View<'_> {
+        let view = self.view(scope);
+        match &self.since_reinstated {
+            Some(peaks) if scope != Scope::Backtest && peaks.periods <= view.peaks.periods => {
+                View { peaks, ..view }
+            }
+            _ => view,
+        }
+    }
+}

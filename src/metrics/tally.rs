@@ -1,0 +1,201 @@
+//! One period reduced to numbers, and the running sums over a scope of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::stats::equity::Equity;
+use crate::stats::moments::Moments;
+use crate::stats::sliding::Summary;
+use crate::stats::{Undefined, compact};
+
+/// Calls by direction and result. A zero forecast or a zero return is in none of them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calls {
+    pub long_hits: u32,
+    pub long_misses: u32,
+    pub short_hits: u32,
+    pub short_misses: u32,
+}
+
+impl Calls {
+    #[inline]
+    pub fn record(&mut self, lean: f64, realised: f64) {
+        let (long, short, rose, fell) = (lean > 0.0, lean < 0.0, realised > 0.0, realised < 0.0);
+        self.long_hits += u32::from(long & rose);
+        self.long_misses += u32::from(long & fell);
+        self.short_hits += u32::from(short & fell);
+        self.short_misses += u32::from(short & rose);
+    }
+
+    #[inline]
+    pub fn plus(&self, other: &Self) -> Self {
+        Self {
+            long_hits: self.long_hits + other.long_hits,
+            long_misses: self.long_misses + other.long_misses,
+            short_hits: self.short_hits + other.short_hits,
+            short_misses: self.short_misses + other.short_misses,
+        }
+    }
+
+    pub fn hits(&self) -> f64 {
+        f64::from(self.long_hits + self.short_hits)
+    }
+
+    pub fn total(&self) -> f64 {
+        f64::from(self.long_hits + self.long_misses + self.short_hits + self.short_misses)
+    }
+
+    /// Calls made in periods when the market rose.
+    pub fn rises(&self) -> f64 {
+        f64::from(self.long_hits + self.short_misses)
+    }
+
+    pub fn longs(&self) -> f64 {
+        f64::from(self.long_hits + self.long_misses)
+    }
+
+    /// `part` as a share of all calls.
+    #[inline]
+    pub fn share(&self, part: f64) -> Result<f64, Undefined> {
+        Undefined::unless(self.total() > 0.0, "no call has met a non-zero return")
+            .map(|()| part / self.total())
+    }
+
+    #[inline]
+    pub fn hit_rate(&self) -> Result<f64, Undefined> {
+        self.share(self.hits())
+    }
+}
+
+/// A kind's own additive figures. Each kind says what its places hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sums(pub [Sum; 4]);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sum(#[serde(with = "compact")] pub f64);
+
+/// What a period leaves behind. A window of these is most of a saved state.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    /// Net of costs.
+    #[serde(with = "compact")]
+    pub pnl: f64,
+    #[serde(with = "compact")]
+    pub cost: f64,
+    /// The part of `cost` that is market impact.
+    #[serde(with = "compact")]
+    pub impact: f64,
+    #[serde(with = "compact")]
+    pub turnover: f64,
+    pub calls: Calls,
+    /// Totals over the earlier periods that overlap this one.
+    #[serde(with = "compact")]
+    pub overlapping_pnl: f64,
+    pub overlapping_hits: u32,
+    pub overlapping_calls: u32,
+    pub sums: Sums,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub pnl: Moments,
+    pub squared_losses: f64,
+    pub cost: f64,
+    pub impact: f64,
+    pub turnover: f64,
+    overlapping_pnl: f64,
+    pnl_by_overlapping: f64,
+    /// Products of a period's hits (h) and calls (c) with its own and its neighbours': hh, hc + ch, cc.
+    clusters: [f64; 3],
+    pub sums: Sums,
+    pub calls: Calls,
+    pub equity: Equity,
+}
+
+impl Summary for Tally {
+    type Item = Point;
+
+    #[inline]
+    fn of(point: &Point) -> Self {
+        let (hits, calls) = (point.calls.hits(), point.calls.total());
+        let near_hits = hits + 2.0 * f64::from(point.overlapping_hits);
+        let near_calls = calls + 2.0 * f64::from(point.overlapping_calls);
+        Self {
+            pnl: Moments::one(point.pnl),
+            squared_losses: point.pnl.min(0.0).powi(2),
+            cost: point.cost,
+            impact: point.impact,
+            turnover: point.turnover,
+            overlapping_pnl: point.overlapping_pnl,
+            pnl_by_overlapping: point.pnl * point.overlapping_pnl,
+            clusters: [hits * near_hits, hits * near_calls + calls * near_hits, calls * near_calls],
+            sums: point.sums,
+            calls: point.calls,
+            equity: Equity::after(point.pnl),
+        }
+    }
+
+    #[inline]
+    fn then(&self, later: &Self) -> Self {
+        Self {
+            pnl: self.pnl.merge(&later.pnl),
+            squared_losses: self.squared_losses + later.squared_losses,
+            cost: self.cost + later.cost,
+            impact: self.impact + later.impact,
+            turnover: self.turnover + later.turnover,
+            overlapping_pnl: self.overlapping_pnl + later.overlapping_pnl,
+            pnl_by_overlapping: self.pnl_by_overlapping + later.pnl_by_overlapping,
+            clusters: std::array::from_fn(|i| self.clusters[i] + later.clusters[i]),
+            sums: Sums(std::array::from_fn(|i| Sum(self.sums.0[i].0 + later.sums.0[i].0))),
+            calls: self.calls.plus(&later.calls),
+            equity: self.equity.then(&later.equity),
+        }
+    }
+}
+
+impl Tally {
+    pub fn over<'a>(points: impl IntoIterator<Item = &'a Point>) -> Self {
+        points.into_iter().fold(Self::default(), |tally, point| tally.then(&Self::of(point)))
+    }
+
+    pub fn periods(&self) -> f64 {
+        self.pnl.count
+    }
+
+    /// The variance of a period's P&L, plus its covariances with the `lags` periods that it
+    /// overlaps on each side (Hansen and Hodrick). Never less than the plain variance.
+    #[inline]
+    pub fn long_run_variance(&self, lags: usize) -> Result<f64, Undefined> {
+        let variance = self.pnl.variance()?;
+        if lags == 0 || variance == 0.0 {
+            return Ok(variance);
+        }
+        let shared = self.pnl_by_overlapping - self.pnl.mean * self.overlapping_pnl;
+        // Taking out the mean uses up as many periods as the kernel is wide.
+        let periods = (self.periods() - (2 * lags + 1) as f64).max(self.periods() / 2.0);
+        Ok(((self.pnl.squares + 2.0 * shared) / periods).max(variance))
+    }
+
+    /// Mean over standard deviation, for one period.
+    #[inline]
+    pub fn sharpe(&self, lags: usize) -> Result<f64, Undefined> {
+        let variance = self.long_run_variance(lags)?;
+        Undefined::unless(variance > 0.0, "the returns do not vary").map(|()| self.pnl.mean / variance.sqrt())
+    }
+
+    /// How many independent calls these are worth, when symbols or overlapping periods move together.
+    #[inline]
+    pub fn independent_calls(&self, lags: usize) -> f64 {
+        let (calls, [hh, hc, cc]) = (self.calls.total(), self.clusters);
+        if cc <= calls {
+            return calls;
+        }
+        let rate = self.calls.hits() / calls;
+        let periods = self.periods() / (2 * lags + 1) as f64;
+        // Too few clusters to measure how they spread: count each as one call.
+        if periods < 3.0 || rate == 0.0 || rate == 1.0 {
+            return (calls * calls / cc).max(1.0);
+        }
+        let spread = (hh - rate * hc + rate * rate * cc) * periods / (periods - 1.0);
+        calls / (spread / (calls * rate * (1.0 - rate))).max(1.0)
+    }
+}

@@ -1,0 +1,181 @@
+//! The health document: a replay of the whole history, with every metric.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Subject;
+use super::fold::Fold;
+use crate::domain::{
+    History, Kind, ModelId, Period, PeriodTime, Reason, Row, Settings, Status, Time, Transition,
+};
+use crate::metrics::book::{Scored, scorable};
+use crate::metrics::catalog::{Sample, in_scope};
+use crate::metrics::detector::Budget;
+use crate::metrics::monitor::Monitor;
+use crate::metrics::studies::Studies;
+use crate::metrics::{Figure, Scope};
+
+pub type Figures = IndexMap<Cow<'static, str>, Option<Figure>>;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Health {
+    pub model: ModelId,
+    pub status: Status,
+    /// When the last scored outcome became known.
+    pub as_of: Option<PeriodTime>,
+    pub kind: Kind,
+    pub period: Period,
+    #[serde(serialize_with = "whole_if_possible")]
+    pub periods_per_year: f64,
+    pub window: u32,
+    pub policy: String,
+    pub policy_version: String,
+    pub reasons: Vec<Reason>,
+    /// Rules that cannot be judged now. They do not block `healthy`, and never clear a flag.
+    pub unknown_rules: Vec<UnknownRule>,
+    /// By scope, then by key. A null has its reason in `undefined`.
+    #[schema(value_type = HashMap<String, HashMap<String, FigureOrNull>>)]
+    pub metrics: IndexMap<Scope, Figures>,
+    pub undefined: IndexMap<String, String>,
+    pub transitions: Vec<Transition>,
+    pub studies: Studies,
+}
+
+/// A number, a date, or null.
+#[derive(Serialize, ToSchema)]
+pub struct FigureOrNull(pub Option<Figure>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct UnknownRule {
+    pub rule: String,
+    pub reason: String,
+}
+
+impl Health {
+    pub fn number(&self, scope: Scope, key: &str) -> Option<f64> {
+        self.metrics.get(&scope)?.get(key)?.and_then(Figure::number)
+    }
+}
+
+fn whole_if_possible<S: serde::Serializer>(value: &f64, out: S) -> Result<S::Ok, S::Error> {
+    if value.fract() == 0.0 { out.serialize_u64(*value as u64) } else { out.serialize_f64(*value) }
+}
+
+pub fn health(subject: &Subject) -> Health {
+    let Subject { settings, history, policy, .. } = *subject;
+    let (mut fold, mut periods) = Fold::start(subject);
+    let live_from = periods.len();
+    periods.reserve(history.live.len().min(1 << 16));
+    periods.extend(scorable(settings.kind, &history.live).map(|rows| fold.step(rows)));
+    fold.finish();
+
+    let monitor = &fold.state.monitor;
+    let record = Record {
+        settings,
+        history,
+        monitor,
+        pnl: periods.iter().map(|it| it.point.pnl).collect(),
+        periods,
+        live_from,
+    };
+    let (mut metrics, mut undefined) = (IndexMap::new(), IndexMap::new());
+    for &scope in Scope::ALL {
+        let sample = record.sample(scope);
+        let figures = in_scope(scope).filter(|metric| metric.applies_to(settings.kind)).map(|metric| {
+            let value = metric.measure(&sample).inspect_err(|reason| {
+                undefined.insert(format!("{scope}.{}", metric.key), reason.to_string());
+            });
+            (metric.key.into(), value.ok().map(|value| metric.unit.figure(value, settings.period())))
+        });
+        metrics.insert(scope, figures.collect());
+    }
+
+    Health {
+        model: subject.id.clone(),
+        status: fold.state.status,
+        as_of: monitor.as_of(),
+        kind: settings.kind,
+        period: settings.period(),
+        periods_per_year: monitor.calendar.periods_per_year,
+        window: monitor.calendar.window,
+        policy: policy.name.clone(),
+        policy_version: policy.version.clone(),
+        reasons: fold.reasons(),
+        unknown_rules: unknown_rules(&fold),
+        metrics,
+        undefined,
+        studies: Studies::default(),
+        transitions: std::mem::take(&mut fold.transitions),
+    }
+}
+
+/// Every scored period, the backtest's first.
+struct Record<'a> {
+    settings: &'a Settings,
+    history: &'a History,
+    monitor: &'a Monitor,
+    periods: Vec<Scored<'a>>,
+    pnl: Vec<f64>,
+    live_from: usize,
+}
+
+impl Record<'_> {
+    fn sample(&self, scope: Scope) -> Sample<'_> {
+        let (backtest, live, all) = (&self.history.backtest[..], &self.history.live[..], self.periods.len());
+        let (range, rows) = match scope {
+            Scope::Backtest => (0..self.live_from, [backtest, &[]]),
+            Scope::Live | Scope::Decay | Scope::Feed => (self.live_from..all, [&[], live]),
+            Scope::Rolling => {
+                let first = all.saturating_sub(self.monitor.calendar.window as usize);
+                let start = self.periods.get(first).filter(|_| first > 0).map(|period| period.time);
+                (
+                    first..all,
+                    [backtest, live].map(|rows| &rows[rows.partition_point(|row| Some(row.time) < start)..]),
+                )
+            }
+        };
+        Sample {
+            view: self.monitor.view(scope),
+            settings: self.settings,
+            periods: &self.periods[range.clone()],
+            pnl: &self.pnl[range],
+            rows,
+            backtest_pnl: &self.pnl[..self.live_from],
+        }
+    }
+}
+
+/// Leaves out the rules that have no meaning for this kind of model.
+fn unknown_rules(fold: &Fold) -> Vec<UnknownRule> {
+    let (monitor, policy) = (&fold.state.monitor, fold.judge.policy);
+    let read = fold.judge.reader(monitor);
+    let unknown = policy.rules.iter().filter(|rule| !rule.always && rule.when.holds(&read).is_none());
+    unknown
+        .filter_map(|rule| {
+            let references: Vec<_> =
+                rule.when.slots().into_iter().map(|slot| policy.references[slot]).collect();
+            let reason = references.iter().find_map(|it| {
+                let reason = it.metric.read(&monitor.view_for_rules(it.scope)).err()?;
+                Some(format!("{} is undefined: {reason}", it.name()))
+            });
+            let applies = references.iter().all(|it| it.metric.applies_to(monitor.kind));
+            applies.then(|| UnknownRule {
+                rule: rule.name.clone(),
+                reason: reason.unwrap_or("it divides by zero".to_owned()),
+            })
+        })
+        .collect()
+}
+
+/// The history as it stood at `as_of`: later forecasts are gone, and outcomes not yet known are pending.
+pub fn known_by(settings: &Settings, history: &History, as_of: Time) -> History {
+    let calendar = Monitor::start(settings, history, Budget::default()).0.calendar;
+    let mut live: Vec<Row> = history.live[..history.live.partition_point(|row| row.time <= as_of)].to_vec();
+    for row in live.iter_mut().rev().take_while(|row| calendar.known_at(row.time).time > as_of) {
+        row.realised = None.into();
+    }
+    History { backtest: history.backtest.clone(), summary: history.summary, live }
+}

@@ -1,0 +1,99 @@
+//! Judges a policy's rules at one period, and remembers which are firing.
+
+use serde::{Deserialize, Serialize};
+
+use super::policy::{Policy, Rule};
+use crate::domain::{Action, Time};
+use crate::metrics::Scope;
+use crate::metrics::catalog::{Value, View};
+use crate::metrics::monitor::Monitor;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RuleState {
+    /// Periods in a row that point to a change: breached ones while quiet, clear ones while firing.
+    streak: u32,
+    pub firing_since: Option<Time>,
+    /// The numbers of its message, from the last period at which it was breached.
+    pub values: Vec<f64>,
+}
+
+/// Where a reference's value comes from, settled once for a model.
+enum Source {
+    Fixed(f64),
+    Running(Scope, fn(&View) -> Value),
+}
+
+pub struct Judge<'a> {
+    pub policy: &'a Policy,
+    sources: Vec<Source>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(policy: &'a Policy, monitor: &Monitor) -> Self {
+        let sources = policy.references.iter().map(|it| match it.metric.running_formula() {
+            Some(formula) if it.scope != Scope::Backtest && it.metric.applies_to(monitor.kind) => {
+                Source::Running(it.scope, formula)
+            }
+            _ => Source::Fixed(it.metric.read(&monitor.view(it.scope)).unwrap_or(f64::NAN)),
+        });
+        Self { policy, sources: sources.collect() }
+    }
+
+    /// Reads the policy's references, with NaN for one that is undefined.
+    #[inline]
+    pub fn reader(&self, monitor: &Monitor) -> impl Fn(usize) -> f64 {
+        let views = [Scope::Backtest, Scope::Live, Scope::Rolling, Scope::Decay, Scope::Feed]
+            .map(|scope| monitor.view_for_rules(scope));
+        move |slot| match self.sources[slot] {
+            Source::Fixed(value) => value,
+            Source::Running(scope, formula) => formula(&views[scope as usize]).unwrap_or(f64::NAN),
+        }
+    }
+
+    /// Moves each rule on by the period at `time`, and returns the gravest action that is firing.
+    #[inline]
+    pub fn judge(&self, monitor: &Monitor, time: Time, states: &mut [RuleState]) -> Option<Action> {
+        let (read, warming_up) = (self.reader(monitor), monitor.is_warming_up());
+        let mut gravest = None;
+        for (rule, state) in self.policy.rules.iter().zip(states) {
+            if rule.during_warm_up || !warming_up {
+                state.advance(rule, time, &read);
+            }
+            if state.firing_since.is_some() {
+                gravest = gravest.max(Some(rule.action));
+            }
+        }
+        gravest
+    }
+}
+
+impl RuleState {
+    /// An unknown period changes nothing, so missing data never clears a flag.
+    #[inline]
+    fn advance(&mut self, rule: &Rule, time: Time, read: &impl Fn(usize) -> f64) {
+        let firing = self.firing_since.is_some();
+        // Only a person lifts a retirement, and its numbers stay those that caused it.
+        if firing && rule.action == Action::Retire {
+            return;
+        }
+        let Some(breached) = rule.when.holds(read) else { return };
+        if breached {
+            self.streak = if firing { 0 } else { self.streak + 1 };
+            if firing || self.streak >= rule.fire_after {
+                (self.streak, self.firing_since) = (0, self.firing_since.or(Some(time)));
+                self.values.clear();
+                self.values.extend(rule.message.slots().map(read));
+            }
+        } else if firing {
+            let Some(clear) = rule.clear_when.as_ref().map_or(Some(true), |it| it.holds(read)) else {
+                return;
+            };
+            self.streak = if clear { self.streak + 1 } else { 0 };
+            if clear && self.streak >= rule.clear_after {
+                *self = Self::default();
+            }
+        } else {
+            self.streak = 0;
+        }
+    }
+}

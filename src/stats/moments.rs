@@ -1,0 +1,86 @@
+//! Mean, spread and shape of a sample.
+
+use serde::{Deserialize, Serialize};
+
+use super::Undefined;
+
+/// Spread below this share of the mean is rounding error.
+const FLAT: f64 = 1e-12;
+
+/// Count, mean and squared deviations, merged by Chan's formula so that nothing cancels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Moments {
+    pub count: f64,
+    pub mean: f64,
+    pub squares: f64,
+}
+
+impl Moments {
+    pub fn one(value: f64) -> Self {
+        Self { count: 1.0, mean: value, squares: 0.0 }
+    }
+
+    pub fn of(values: impl IntoIterator<Item = f64, IntoIter: Clone>) -> Self {
+        let values = values.into_iter();
+        let (count, sum) = values.clone().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+        let mean = if count > 0.0 { sum / count } else { 0.0 };
+        Self { count, mean, squares: values.map(|value| (value - mean).powi(2)).sum() }
+    }
+
+    #[inline]
+    pub fn merge(&self, other: &Self) -> Self {
+        let count = self.count + other.count;
+        let (gap, share) = (other.mean - self.mean, other.count / count.max(1.0));
+        Self {
+            count,
+            mean: self.mean + gap * share,
+            squares: self.squares + other.squares + gap * gap * share * self.count,
+        }
+    }
+
+    pub fn add(&mut self, value: f64) {
+        *self = self.merge(&Self::one(value));
+    }
+
+    pub fn average(&self) -> Result<f64, Undefined> {
+        Undefined::unless_enough(1, self.count as u64).map(|()| self.mean)
+    }
+
+    /// Divides by n − 1. Exactly zero for a constant sample.
+    #[inline]
+    pub fn variance(&self) -> Result<f64, Undefined> {
+        Undefined::unless_enough(2, self.count as u64)?;
+        let variance = self.squares / (self.count - 1.0);
+        Ok(if variance <= (FLAT * self.mean).powi(2) { 0.0 } else { variance })
+    }
+}
+
+/// The third and fourth standardised moments, without small-sample correction, as scipy's defaults.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub skew: f64,
+    pub excess_kurtosis: f64,
+}
+
+pub fn shape(values: &[f64]) -> Result<Shape, Undefined> {
+    let moments = Moments::of(values.iter().copied());
+    Undefined::unless(moments.variance()? > 0.0, "every value is the same")?;
+    let (third, fourth) = values.iter().fold((0.0, 0.0), |(third, fourth), value| {
+        let gap = value - moments.mean;
+        (third + gap.powi(3), fourth + gap.powi(4))
+    });
+    let variance = moments.squares / moments.count;
+    Ok(Shape {
+        skew: third / moments.count / variance.powf(1.5),
+        excess_kurtosis: fourth / moments.count / variance.powi(2) - 3.0,
+    })
+}
+
+/// Interpolates linearly between order statistics, as numpy does. Reorders `values`.
+pub fn quantile(values: &mut [f64], share: f64) -> Result<f64, Undefined> {
+    Undefined::unless_enough(1, values.len() as u64)?;
+    let place = share * (values.len() - 1) as f64;
+    let (_, &mut below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
+    let next = above.iter().copied().min_by(f64::total_cmp).unwrap_or(below);
+    Ok(below + (next - below) * place.fract())
+}
