@@ -6,6 +6,8 @@ pub mod config;
 
 pub mod domain;
 
+pub mod input;
+
 pub mod http;
 
 pub mod metrics;

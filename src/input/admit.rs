@@ -1,0 +1,190 @@
+//! From rows as written to rows that a model can hold, given its settings.
+
+use super::curve;
+use super::merge::{Conflict, Merged, OnConflict, merge};
+use super::period::{contradiction, measure, period_span, second_date};
+use super::upload::{Mark, ModelUpload};
+use super::values::{RowCheck, guard_units, settle_units};
+use super::walk::Origin;
+use crate::domain::{Period, Phase, Refusal, Row, Settings, Stamp, Time};
+
+/// How rows are divided between the backtest and live.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    /// By each row's `phase`, and this where it has none.
+    Default(Phase),
+    /// All to this phase. A row that names the other is refused.
+    Only(Phase),
+    /// By time, whatever the rows say.
+    LiveFrom(Stamp),
+}
+
+#[derive(Debug, Clone)]
+pub struct Admitted {
+    /// The model's own, or else as measured from these rows.
+    pub period: Period,
+    pub backtest: Batch,
+    pub live: Batch,
+    /// Rows that added nothing to an earlier one.
+    pub repeats: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Batch {
+    /// Sorted by [`Row::key`], with no key twice.
+    pub rows: Vec<Row>,
+    /// Where each of them first stood.
+    pub origins: Vec<Origin>,
+}
+
+pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<Admitted, Refusal> {
+    let period = settings.period.unwrap_or_else(|| measure(&upload, settings.timezone));
+    let ModelUpload { mut rows, mut marks, is_curve, .. } = upload;
+    if matches!(period, Period::Intraday { .. }) && marks.iter().all(|mark| mark.is_date()) {
+        let refusal =
+            contradiction(format!("the model's period is {period}, but the rows have no time of day"));
+        return Err(marks.first().map(|mark| mark.origin).unwrap_or_default().blame(refusal));
+    }
+    let repeats = put_in_order(&mut rows, &mut marks, settings, period, is_curve)?;
+    check_spacing(&rows, &marks, period)?;
+    if is_curve {
+        curve::take_returns(&mut rows, |index| marks[index].origin, settings)?;
+        let is_start = |row: &Row| row.realised.is_none() && row.forecast.is_none() && row.position.is_none();
+        (rows, marks) = rows.into_iter().zip(marks).filter(|(row, _)| !is_start(row)).unzip();
+    }
+    let row_check = RowCheck::new(settings);
+    for (row, mark) in rows.iter().zip(&marks) {
+        row_check.check(row).map_err(|refusal| mark.origin.blame(refusal))?;
+    }
+    if !is_curve {
+        guard_units(&rows, &marks, settings, period)?;
+    }
+    let first_live = match split {
+        Split::LiveFrom(stamp) => {
+            let start = stamp.place(period, settings.timezone);
+            rows.partition_point(|row| row.time < start)
+        }
+        Split::Default(phase) => first_live(&rows, &marks, phase)?,
+        Split::Only(phase) => {
+            check_phase(&marks, phase)?;
+            if phase == Phase::Live { 0 } else { rows.len() }
+        }
+    };
+    let origins = |marks: &[Mark]| marks.iter().map(|mark| mark.origin).collect();
+    let live = if first_live == 0 { std::mem::take(&mut rows) } else { rows.split_off(first_live) };
+    Ok(Admitted {
+        period,
+        backtest: Batch { rows, origins: origins(&marks[..first_live]) },
+        live: Batch { rows: live, origins: origins(&marks[first_live..]) },
+        repeats,
+    })
+}
+
+/// Places each time, sorts, and joins rows that share a key. Returns how many were mere repeats.
+fn put_in_order(
+    rows: &mut Vec<Row>,
+    marks: &mut Vec<Mark>,
+    settings: &Settings,
+    period: Period,
+    is_curve: bool,
+) -> Result<usize, Refusal> {
+    // Only times of day in a dated model are needed again, to tell a wrong period from a wrong value.
+    let has_clocks = period.is_dated() && !marks.iter().all(|mark| mark.is_date());
+    let mut instants = Vec::new();
+    for (row, mark) in rows.iter_mut().zip(&*marks) {
+        let stamp = mark.stamp(row.time);
+        if has_clocks {
+            instants.push(stamp.instant(None));
+        }
+        row.time = stamp.place(period, settings.timezone);
+        if !(Time::MIN..=Time::MAX).contains(&row.time) {
+            return Err(mark.origin.blame(super::cells::year_out_of_range().field("time")));
+        }
+        if !is_curve {
+            settle_units(row, *mark, settings);
+        }
+    }
+    if rows.is_sorted_by(|a, b| a.key() < b.key()) {
+        return Ok(0);
+    }
+    let mut order: Vec<usize> = (0..rows.len()).collect();
+    order.sort_by(|&a, &b| rows[a].key().cmp(&rows[b].key()));
+    let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
+    let mut joined_marks: Vec<Mark> = Vec::with_capacity(rows.len());
+    let (mut repeats, mut first) = (0, 0);
+    for index in order {
+        let (row, mark) = (std::mem::take(&mut rows[index]), marks[index]);
+        let Some((earlier, earlier_mark)) =
+            joined.last_mut().filter(|earlier| earlier.key() == row.key()).zip(joined_marks.last_mut())
+        else {
+            joined.push(row);
+            joined_marks.push(mark);
+            first = index;
+            continue;
+        };
+        let merged = merge(earlier, &row, OnConflict::Refuse).and_then(|merged| {
+            earlier_mark.join(mark)?;
+            Ok(merged)
+        });
+        let other_hour = instants.get(first) != instants.get(index);
+        let refusal = |conflict| mark.origin.blame(clash(conflict, earlier_mark.origin, period, other_hour));
+        repeats += usize::from(merged.map_err(refusal)? == Merged::Unchanged);
+    }
+    (*rows, *marks) = (joined, joined_marks);
+    Ok(repeats)
+}
+
+fn clash(conflict: Conflict, earlier: Origin, period: Period, other_hour: bool) -> Refusal {
+    if other_hour {
+        return contradiction(format!(
+            "the model's period is {period}, and {earlier} is at another time of the same day"
+        ));
+    }
+    Refusal::conflict("conflict", format!("{earlier} gives {} for the same time and symbol", conflict.stored))
+        .field(conflict.field)
+        .value(conflict.incoming)
+        .remedy("keep one of the two, or tell them apart with a `symbol` or `model` column")
+}
+
+fn check_spacing(rows: &[Row], marks: &[Mark], period: Period) -> Result<(), Refusal> {
+    if matches!(period, Period::Day | Period::Event) {
+        return Ok(());
+    }
+    for (pair, mark) in rows.windows(2).zip(marks.iter().skip(1)) {
+        let (before, time) = (pair[0].time, pair[1].time);
+        if before != time && period_span(period, before).contains(&time) {
+            return Err(mark.origin.blame(second_date(period, before, time)));
+        }
+    }
+    Ok(())
+}
+
+fn first_live(rows: &[Row], marks: &[Mark], default: Phase) -> Result<usize, Refusal> {
+    let phase = |mark: &Mark| mark.phase.unwrap_or(default);
+    let first = marks.iter().position(|mark| phase(mark) == Phase::Live).unwrap_or(marks.len());
+    let last_backtest = marks.iter().rposition(|mark| phase(mark) == Phase::Backtest);
+    match (last_backtest, rows.get(first)) {
+        (Some(last), Some(live)) if rows[last].time >= live.time => {
+            let cause =
+                format!("a backtest must end before live begins, which is at {}", marks[first].origin);
+            let refusal =
+                Refusal::invalid("backtest_overlaps_live", cause).field("phase").value(Phase::Backtest);
+            Err(marks[last]
+                .origin
+                .blame(refusal)
+                .remedy("mark every row from then on as live, or leave it out"))
+        }
+        _ => Ok(first),
+    }
+}
+
+fn check_phase(marks: &[Mark], phase: Phase) -> Result<(), Refusal> {
+    match marks.iter().find_map(|mark| Some((mark.origin, mark.phase.filter(|other| *other != phase)?))) {
+        Some((origin, other)) => Err(origin
+            .blame(Refusal::invalid("wrong_phase", format!("only {phase} rows are taken here")))
+            .field("phase")
+            .value(other)
+            .remedy("send a file with both phases to /v1/observations, or use `edgewatch import`")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads cells in the light of their column, which is surveyed only if a cell turns out to need it.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+
+use super::number::{self, Amount, is_missing};
+use super::numeric_time::{Numeral, NumericTimes};
+use super::time::{Clock, Written, looks_like_time, not_a_time, within_range};
+use crate::domain::{Refusal, Stamp};
+use crate::input::columns::Plan;
+use crate::input::formats::{Cell, Record, Table, not_unicode};
+use crate::input::{DateOrder, DecimalMark, ReadOptions};
+
+/// After this many records, a column that has shown no decimal mark takes its neighbours'.
+const PATIENCE: usize = 1000;
+
+pub struct Dialect<'a> {
+    table: &'a dyn Table,
+    plan: &'a Plan,
+    options: &'a ReadOptions,
+    times: OnceLock<Result<Times, Refusal>>,
+    marks: OnceLock<Result<Vec<Option<DecimalMark>>, Refusal>>,
+}
+
+#[derive(Default)]
+struct Times {
+    order: Option<DateOrder>,
+    numeric: NumericTimes,
+}
+
+impl<'a> Dialect<'a> {
+    pub fn new(table: &'a dyn Table, plan: &'a Plan, options: &'a ReadOptions) -> Self {
+        Self { table, plan, options, times: OnceLock::new(), marks: OnceLock::new() }
+    }
+
+    #[inline]
+    pub fn stamp(&self, cell: &Cell) -> Result<Stamp, Refusal> {
+        let times = || self.times.get_or_init(|| self.survey_times()).as_ref().map_err(Refusal::clone);
+        let order = || self.options.date_order.map_or_else(|| Ok(times()?.order), |given| Ok(Some(given)));
+        let could_be_number = |text: &str| text.as_bytes().get(4) != Some(&b'-');
+        let stamp = match cell {
+            Cell::Stamp(stamp) => *stamp,
+            _ if cell.as_text().is_none_or(could_be_number)
+                && let Some(numeral) = Numeral::of(cell) =>
+            {
+                times()?.numeric.read(numeral).ok_or_else(not_a_time)?
+            }
+            Cell::Text(text) => Written::parse(text).ok_or_else(not_a_time)?.stamp(order)?,
+            Cell::Absent | Cell::Empty => {
+                return Err(Refusal::invalid("missing_time", "the row has no time")
+                    .remedy("give the period that it is about, such as 2024-03-05"));
+            }
+            _ => return Err(not_a_time()),
+        };
+        within_range(stamp)
+    }
+
+    /// Joins a date to the time of day in another column.
+    pub fn with_clock(day: Stamp, cell: &Cell) -> Result<Stamp, Refusal> {
+        if cell.is_blank() {
+            return Ok(day);
+        }
+        let clock = Clock::parse(&cell.label());
+        let clock = clock.ok_or_else(|| {
+            Refusal::invalid("invalid_time", "not a time of day").remedy("write it as 14:30")
+        })?;
+        within_range(clock.on(day.clock(None).midnight()))
+    }
+
+    #[inline]
+    pub fn amount(&self, cell: &Cell, column: usize) -> Result<Amount, Refusal> {
+        match *cell {
+            Cell::Text(ref text) => {
+                let mark = self.mark(column)?;
+                match mark.and_then(|mark| number::parse(text, mark)) {
+                    Some(amount) => Ok(amount),
+                    None => self.doubtful_amount(text, mark),
+                }
+            }
+            Cell::Absent | Cell::Empty => Ok(Amount::Missing),
+            Cell::Integer(value) => Ok(Amount::Plain(value as f64)),
+            Cell::Number(value) if value.is_nan() => Ok(Amount::Missing),
+            Cell::Number(value) if value.is_finite() => Ok(Amount::Plain(value)),
+            Cell::Percent(value) if value.is_finite() => Ok(Amount::Fraction(value)),
+            _ => Err(not_a_number()),
+        }
+    }
+
+    #[inline]
+    fn mark(&self, column: usize) -> Result<Option<DecimalMark>, Refusal> {
+        if self.options.decimal.is_some() {
+            return Ok(self.options.decimal);
+        }
+        let marks = self.marks.get_or_init(|| self.survey_marks()).as_ref().map_err(Refusal::clone)?;
+        Ok(marks[column])
+    }
+
+    #[cold]
+    fn doubtful_amount(&self, text: &str, mark: Option<DecimalMark>) -> Result<Amount, Refusal> {
+        match (number::parse(text, DecimalMark::Point), number::parse(text, DecimalMark::Comma), mark) {
+            (None, None, _) if is_missing(text) => Ok(Amount::Missing),
+            (None, None, _) if text.contains(char::REPLACEMENT_CHARACTER) => Err(not_unicode()),
+            (None, None, _) => Err(not_a_number()),
+            (_, _, Some(mark)) => Err(Refusal::invalid(
+                "invalid_number",
+                format!("the decimal mark here is otherwise a {mark}"),
+            )
+            .remedy("write every number the same way")),
+            (Some(point), comma, None)
+                if comma == Some(point) || self.table.usual_mark().is_some() && !text.contains(',') =>
+            {
+                Ok(point)
+            }
+            (Some(amount), None, None) | (None, Some(amount), None) => Ok(amount),
+            _ => Err(Refusal::invalid(
+                "ambiguous_number",
+                "no number here shows which mark is the decimal one",
+            )
+            .remedy("give --decimal point or --decimal comma (over HTTP, ?decimal=)")),
+        }
+    }
+
+    fn survey(&self, mut observe: impl FnMut(Record) -> ControlFlow<()>) -> Result<(), Refusal> {
+        self.table.scan(None, &mut |record| {
+            Ok(if self.plan.header.covers(record) { ControlFlow::Continue(()) } else { observe(record) })
+        })
+    }
+
+    fn survey_times(&self) -> Result<Times, Refusal> {
+        let mut times = Times::default();
+        let mut previous = None;
+        // How often each part of a date differs from the row before, while all parts have two digits.
+        let mut changes = [0_usize; 3];
+        let mut year_first_fits = true;
+        self.survey(|record| {
+            let cell = self.plan.time.cell(record);
+            if let Some(numeral) = Numeral::of(cell) {
+                times.numeric.observe(numeral);
+            } else if let Some(date) = cell.as_text().and_then(Written::parse).and_then(Written::unordered) {
+                times.order = times.order.or(match (date.date(DateOrder::Dmy), date.date(DateOrder::Mdy)) {
+                    (Some(_), None) => Some(DateOrder::Dmy),
+                    (None, Some(_)) => Some(DateOrder::Mdy),
+                    _ => None,
+                });
+                year_first_fits &= date.date(DateOrder::Ymd).is_some();
+                let before: [i64; 3] = previous.replace(date.parts).unwrap_or(date.parts);
+                (0..3).for_each(|part| changes[part] += usize::from(before[part] != date.parts[part]));
+            }
+            ControlFlow::Continue(())
+        })?;
+        // Years change less often than days do: 24-03-15 then 24-03-18 is not the 24th, three years on.
+        if year_first_fits && changes[2] > changes[0] && changes[2] >= changes[1] {
+            times.order = Some(DateOrder::Ymd);
+        }
+        Ok(times)
+    }
+
+    /// Each column's mark is that of its first number that has only one reading.
+    fn survey_marks(&self) -> Result<Vec<Option<DecimalMark>>, Refusal> {
+        let mut marks = vec![None; self.plan.header.names.len()];
+        let used: Vec<usize> = self.plan.value_columns().collect();
+        let mut records = 0;
+        self.survey(|record| {
+            records += 1;
+            let is_row = looks_like_time(self.plan.time.cell(record));
+            for (mark, cell) in
+                marks.iter_mut().zip(record.cells).filter(|(mark, _)| is_row && mark.is_none())
+            {
+                *mark = cell.as_text().filter(|text| text.contains(['.', ','])).and_then(only_mark);
+            }
+            let settled = |column: &usize| marks[*column].is_some();
+            let enough = used.iter().all(settled) || records >= PATIENCE && used.iter().any(settled);
+            if enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        let common = used.iter().find_map(|&column| marks[column]).or(marks.iter().find_map(|mark| *mark));
+        Ok(marks.into_iter().map(|mark| mark.or(common)).collect())
+    }
+}
+
+fn only_mark(text: &str) -> Option<DecimalMark> {
+    match (number::parse(text, DecimalMark::Point), number::parse(text, DecimalMark::Comma)) {
+        (Some(_), None) => Some(DecimalMark::Point),
+        (None, Some(_)) => Some(DecimalMark::Comma),
+        _ => None,
+    }
+}
+
+fn not_a_number() -> Refusal {
+    Refusal::invalid("invalid_number", "not a finite number")
+        .remedy("write a number such as -0.012, or leave it empty (in JSON, null)")
+}

@@ -1,0 +1,393 @@
+//! One date or time, in its usual spellings.
+
+use chrono::{NaiveDate, Offset, TimeZone};
+use chrono_tz::Tz;
+use unicode_normalization::UnicodeNormalization;
+
+use super::numeric_time::{Numeral, NumericTimes};
+use crate::domain::{Refusal, Stamp, Time};
+use crate::input::DateOrder;
+use crate::input::formats::Cell;
+
+const MAX_BYTES: usize = 100;
+/// Two-digit years from here on are in the 1900s.
+const PIVOT_YEAR: i64 = 50;
+
+/// English, German, French, Spanish, Italian, Portuguese and Dutch. Three letters or more abbreviate.
+const MONTHS: [&str; 12] = [
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février fevrier febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre decembre diciembre dicembre dezembro",
+];
+const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
+const FILLERS: [&str; 14] =
+    ["t", "st", "nd", "rd", "th", "de", "of", "at", "年", "月", "日", "년", "월", "일"];
+/// Only abbreviations with one meaning: IST, CST and BST have several.
+const ZONES: [(&str, i32); 14] = [
+    ("z", 0),
+    ("utc", 0),
+    ("gmt", 0),
+    ("est", -5),
+    ("edt", -4),
+    ("cdt", -5),
+    ("pst", -8),
+    ("pdt", -7),
+    ("cet", 1),
+    ("cest", 2),
+    ("jst", 9),
+    ("kst", 9),
+    ("hkt", 8),
+    ("sgt", 8),
+];
+
+/// A time taken apart, before the order of its date is known.
+#[derive(Debug, Clone, Copy)]
+pub struct Written {
+    day: Day,
+    clock: Option<Clock>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Day {
+    Known(Time),
+    Unordered(Unordered),
+}
+
+/// Three numbers such as 01/02/2024.
+#[derive(Debug, Clone, Copy)]
+pub struct Unordered {
+    pub parts: [i64; 3],
+    pub dotted: bool,
+}
+
+impl Unordered {
+    pub fn date(self, order: DateOrder) -> Option<Time> {
+        match (order, self.parts) {
+            (DateOrder::Dmy, [day, month, year])
+            | (DateOrder::Mdy, [month, day, year])
+            | (DateOrder::Ymd, [year, month, day]) => date(full_year(year), month, day),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    micros: i64,
+    zone: Option<Zone>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Zone {
+    Offset(i32),
+    Named(Tz),
+}
+
+impl Clock {
+    /// `09:30`, `9:30:15.25 PM` or `093000`, and then any zone.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (digits, rest) = split_where(text, |c| !c.is_ascii_digit() && c != ':');
+        let number = |part: &str| part.parse::<i64>().ok().filter(|_| part.len() <= 2);
+        let mut parts = digits.split(':');
+        let (mut hour, minute, second) = match (parts.next()?, parts.next(), parts.next(), parts.next()) {
+            (hour, Some(minute), second, None) => {
+                (number(hour)?, number(minute)?, second.map_or(Some(0), number)?)
+            }
+            (all, None, ..) if all.len() == 6 => {
+                (number(&all[..2])?, number(&all[2..4])?, number(&all[4..])?)
+            }
+            _ => return None,
+        };
+        let (decimals, rest) = rest
+            .strip_prefix(['.', ','])
+            .map_or(("", rest), |rest| split_where(rest, |c| !c.is_ascii_digit()));
+        let micros = decimals
+            .bytes()
+            .chain([b'0'; 6])
+            .take(6)
+            .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        let mut rest = rest.trim_start();
+        for (half, hours) in [("am", 0), ("a.m.", 0), ("pm", 12), ("p.m.", 12)] {
+            if let Some((word, after)) = rest.split_at_checked(half.len())
+                && word.eq_ignore_ascii_case(half)
+                && (after.is_empty() || after.starts_with(' '))
+                && hour <= 12
+            {
+                (hour, rest) = (hour % 12 + hours, after.trim_start());
+            }
+        }
+        let zone = if rest.is_empty() { None } else { Some(parse_zone(rest)?) };
+        Some(Self { micros: clock_micros(hour, minute, second)? + micros, zone })
+    }
+
+    pub fn on(self, day: Time) -> Stamp {
+        let local = Time(day.0 + self.micros);
+        let offset_seconds = match self.zone {
+            None => return Stamp::Local(local),
+            Some(Zone::Offset(seconds)) => seconds,
+            Some(Zone::Named(zone)) => {
+                let utc = Stamp::Local(local).instant(Some(zone));
+                let offset_seconds =
+                    zone.offset_from_utc_datetime(&utc.utc().naive_utc()).fix().local_minus_utc();
+                return Stamp::Instant { utc, offset_seconds };
+            }
+        };
+        Stamp::Instant { utc: Time(local.0 - i64::from(offset_seconds) * Time::SECOND), offset_seconds }
+    }
+}
+
+fn parse_zone(text: &str) -> Option<Zone> {
+    let (name, rest) = split_where(text, |c| !c.is_ascii_alphabetic());
+    let hours = ZONES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|zone| zone.1);
+    // After an offset, a name in brackets only repeats it.
+    let offset = split_where(rest, |c| c == '[' || c == '(').0.trim();
+    match (hours, offset.as_bytes()) {
+        (Some(hours), []) => Some(Zone::Offset(hours * 3600)),
+        (Some(0) | None, [sign @ (b'+' | b'-'), ..]) if hours.is_some() || name.is_empty() => {
+            let digits = split_where(&offset[1..], |c| c == ' ').0;
+            let (hours, minutes) = match digits.split_once(':') {
+                Some(parts) => parts,
+                None if digits.len() == 4 => digits.split_at_checked(2)?,
+                None => (digits, "0"),
+            };
+            let (hours, minutes) =
+                (i32::from(hours.parse::<u8>().ok()?), i32::from(minutes.parse::<u8>().ok()?));
+            let seconds = (hours * 60 + minutes) * if *sign == b'-' { -60 } else { 60 };
+            (hours < 24 && minutes < 60).then_some(Zone::Offset(seconds))
+        }
+        _ if text.contains('/') => text.trim_matches(['[', ']']).parse().ok().map(Zone::Named),
+        _ => None,
+    }
+}
+
+impl Written {
+    #[inline]
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(day) = iso_date(text) {
+            match text.as_bytes().get(10) {
+                None => return Some(Self { day: Day::Known(day), clock: None }),
+                Some(b'T' | b' ') if let Some(clock) = Clock::parse(&text[11..]) => {
+                    return Some(Self { day: Day::Known(day), clock: Some(clock) });
+                }
+                Some(_) => {}
+            }
+        }
+        match text {
+            _ if text.len() > MAX_BYTES => None,
+            _ if text.is_ascii() => Self::parse_any(text),
+            _ => Self::parse_any(&text.nfkc().map(|c| if c == '−' { '-' } else { c }).collect::<String>()),
+        }
+    }
+
+    fn parse_any(text: &str) -> Option<Self> {
+        let clock_start = match text.find(':') {
+            Some(colon) => text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len(),
+            None if text.len() >= 15 && text.bytes().take(8).all(|byte| byte.is_ascii_digit()) => 9,
+            None => return Some(Self { day: parse_day(text)?, clock: None }),
+        };
+        let (day, clock) = text.split_at_checked(clock_start)?;
+        Some(Self { day: parse_day(day)?, clock: Some(Clock::parse(clock)?) })
+    }
+
+    pub fn unordered(self) -> Option<Unordered> {
+        if let Day::Unordered(parts) = self.day { Some(parts) } else { None }
+    }
+
+    /// `order` is asked only when the date needs it.
+    #[inline]
+    pub fn stamp(self, order: impl FnOnce() -> Result<Option<DateOrder>, Refusal>) -> Result<Stamp, Refusal> {
+        let day = match self.day {
+            Day::Known(day) => day,
+            Day::Unordered(parts) => ordered(parts, order()?)?,
+        };
+        Ok(self.clock.map_or(Stamp::Date(day), |clock| clock.on(day)))
+    }
+}
+
+fn ordered(parts: Unordered, order: Option<DateOrder>) -> Result<Time, Refusal> {
+    let remedy = "give --date-order dmy or mdy (over HTTP, ?date_order=), or write dates as 2024-03-05";
+    match (order, parts.date(DateOrder::Dmy), parts.date(DateOrder::Mdy)) {
+        (Some(order), ..) => parts.date(order).ok_or_else(|| {
+            Refusal::invalid("invalid_time", format!("not a date in the order {order}, which the column has"))
+                .remedy("write every date the same way")
+        }),
+        // No country writes the month first with dots.
+        (None, Some(day_first), Some(month_first)) if day_first != month_first && !parts.dotted => Err(
+            Refusal::invalid("ambiguous_date", "no date here shows whether the day or the month comes first")
+                .remedy(remedy),
+        ),
+        (None, day_first, month_first) => day_first.or(month_first).ok_or_else(not_a_time),
+    }
+}
+
+#[inline]
+fn iso_date(text: &str) -> Option<Time> {
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text.as_bytes().first_chunk()? else { return None };
+    let digits = [y0, y1, y2, y3, m0, m1, d0, d1].map(|digit| i64::from(digit.wrapping_sub(b'0')));
+    let [y0, y1, y2, y3, m0, m1, d0, d1] = digits;
+    digits
+        .iter()
+        .all(|&digit| digit < 10)
+        .then(|| date(y0 * 1000 + y1 * 100 + y2 * 10 + y3, m0 * 10 + m1, d0 * 10 + d1))?
+}
+
+fn parse_day(text: &str) -> Option<Day> {
+    // Each number with its count of digits.
+    let mut numbers: Vec<(i64, usize)> = Vec::with_capacity(3);
+    let mut month = None;
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let token;
+        if first.is_ascii_digit() {
+            (token, rest) = split_where(rest, |c| !c.is_ascii_digit());
+            numbers.push((token.parse().ok()?, token.len()));
+        } else if first.is_alphabetic() {
+            (token, rest) = split_where(rest, |c| !c.is_alphabetic());
+            let word = token.to_lowercase();
+            let abbreviates =
+                |names: &str| word.len() >= 3 && names.split(' ').any(|name| name.starts_with(&word));
+            let mut months = (1..).zip(MONTHS).filter(|(_, names)| abbreviates(names));
+            match (months.next(), months.next()) {
+                (Some((number, _)), None) if month.is_none() => month = Some(number),
+                (None, _) if FILLERS.contains(&word.as_str()) || abbreviates(WEEKDAYS) => {}
+                _ => return None,
+            }
+        } else {
+            rest = rest.strip_prefix([' ', '-', '/', '.', ',', '_', '\''])?;
+        }
+    }
+    let known = match (month, &numbers[..]) {
+        (Some(month), &[(year, 4), (day, 1..=2)] | &[(day, 1..=2), (year, 2 | 4)]) => {
+            date(full_year(year), month, day)
+        }
+        (Some(month), &[(year, 4)]) => date(year, month, 1),
+        (None, &[(year, 4), (month, 1..=2), (day, 1..=2)]) => date(year, month, day),
+        (None, &[(year, 4), (month, 2)] | &[(month, 1..=2), (year, 4)])
+            if text.contains(['-', '/', '月']) =>
+        {
+            date(year, month, 1)
+        }
+        (None, &[(digits, 8)]) if text.starts_with(|c: char| c.is_ascii_digit()) => {
+            date(digits / 10_000, digits / 100 % 100, digits % 100)
+        }
+        (None, &[(first, 1..=2), (second, 1..=2), (last, 2 | 4)]) => {
+            return Some(Day::Unordered(Unordered {
+                parts: [first, second, last],
+                dotted: text.contains('.'),
+            }));
+        }
+        _ => None,
+    };
+    known.map(Day::Known)
+}
+
+fn split_where(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(ends).unwrap_or(text.len()))
+}
+
+fn full_year(year: i64) -> i64 {
+    match year {
+        ..PIVOT_YEAR => year + 2000,
+        PIVOT_YEAR..100 => year + 1900,
+        _ => year,
+    }
+}
+
+#[inline]
+pub fn date(year: i64, month: i64, day: i64) -> Option<Time> {
+    let date = NaiveDate::from_ymd_opt(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?)?;
+    Some(Time(i64::from(date.to_epoch_days()) * Time::DAY))
+}
+
+/// 24:00 is the end of the day.
+pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
+    let seconds = hour * 3600 + minute * 60 + second;
+    (seconds <= 86_400 && minute < 60 && second < 60).then_some(seconds * Time::SECOND)
+}
+
+pub fn not_a_time() -> Refusal {
+    Refusal::invalid("invalid_time", "not a date or time")
+        .remedy("write it as 2024-03-05 or 2024-03-05T14:30:00Z")
+}
+
+#[inline]
+pub fn within_range(stamp: Stamp) -> Result<Stamp, Refusal> {
+    if (Time::MIN..=Time::MAX).contains(&stamp.instant(None)) { Ok(stamp) } else { Err(year_out_of_range()) }
+}
+
+pub fn year_out_of_range() -> Refusal {
+    Refusal::invalid("invalid_time", "the year is outside 1800 to 2200").remedy("correct the date")
+}
+
+/// Reads a time that stands alone, as in a flag or a query parameter.
+pub fn parse_time(text: &str) -> Result<Stamp, Refusal> {
+    let cell = Cell::text(text);
+    let stamp = match Numeral::of(&cell) {
+        Some(numeral) => NumericTimes::read_alone(numeral).ok_or_else(not_a_time),
+        None => {
+            Written::parse(text.trim()).ok_or_else(not_a_time).and_then(|written| written.stamp(|| Ok(None)))
+        }
+    };
+    stamp.and_then(within_range).map_err(|refusal| refusal.value(text).remedy("write it as 2024-03-05"))
+}
+
+/// Whether a cell could be a time, for finding the table and its time column.
+pub fn looks_like_time(cell: &Cell) -> bool {
+    match (Numeral::of(cell), cell) {
+        (Some(numeral), _) => {
+            NumericTimes::read_alone(numeral).is_some_and(|stamp| within_range(stamp).is_ok())
+        }
+        (None, Cell::Text(text)) => Written::parse(text).is_some(),
+        (None, cell) => matches!(cell, Cell::Stamp(_)),
+    }
+}
+
+pub fn looks_like_clock(cell: &Cell) -> bool {
+    cell.as_text().is_some_and(|text| Clock::parse(text).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn utc(text: &str) -> String {
+        Cell::Stamp(parse_time(text).unwrap_or_else(|refusal| panic!("{refusal}"))).to_string()
+    }
+
+    #[test]
+    fn the_usual_spellings_name_one_date() {
+        let spellings = "2024-03-15|2024/3/15|2024.03.15|20240315|15/03/2024|3/15/24|15.03.2024|15-MAR-2024|15-Mar-24|\
+            Mar 15, 2024|Friday, March 15th, 2024|15. März 2024|15 de marzo de 2024|2024年3月15日|2024. 3. 15.|45366|15MAR2024";
+        for text in spellings.split('|') {
+            assert_eq!(utc(text), "2024-03-15", "{text}");
+        }
+    }
+
+    #[test]
+    fn the_usual_spellings_name_one_instant() {
+        let spellings = "2024-03-15T21:00Z|2024-03-15 16:00:00-05:00|2024-03-15T16:00−0500|2024-03-16T02:30:00.000+05:30|\
+            3/15/2024 9:00 PM|20240315T210000Z|20240315 17:00:00 US/Eastern|Fri, 15 Mar 2024 21:00:00 GMT|\
+            15.03.2024 23:00:00.000 GMT+0200|2024-03-15T22:00+01:00[Europe/Paris]|2024-03-15 21:00:00+00|\
+            1710536400|1710536400.0|1710536400000|1710536400000000|1710536400000000000|20240315210000|45366.875";
+        for text in spellings.split('|') {
+            assert_eq!(utc(text), "2024-03-15T21:00:00Z", "{text}");
+        }
+    }
+
+    #[test]
+    fn impossible_and_doubtful_times_are_refused() {
+        let spellings = "2024-02-30|2024-13-01|01/02/2024|2024|7|0001-01-01|2201-01-01|2024-03-15T25:00|2024-03-15 09:00 IST|\
+            1.754E+12|yesterday|20241301|2024-03-15T09:00+99:00|15 Jui 2024|";
+        for text in spellings.split('|') {
+            assert!(parse_time(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Which column holds which field, when several or none have its name.
+
+use std::cell::OnceCell;
+
+use super::choice::listed;
+use super::name::{Field, Name, key};
+use super::{ColumnChoice, Header, Slot};
+use crate::domain::Refusal;
+use crate::input::cells::{is_missing, looks_like_clock, looks_like_number, looks_like_time};
+use crate::input::formats::{Cell, Grid, Table};
+
+const SAMPLED_RECORDS: usize = 50;
+
+#[derive(Debug, Clone, Copy)]
+struct Claim {
+    field: Field,
+    /// 0 for a user's choice.
+    rank: u8,
+    column: usize,
+}
+
+pub struct Claims<'a> {
+    table: &'a dyn Table,
+    header: &'a Header,
+    /// Best first.
+    claims: Vec<Claim>,
+    pub tags: Vec<(String, usize)>,
+    /// Columns with no known name.
+    pub unknown: Vec<usize>,
+    sample: OnceCell<Grid<'static>>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn new(table: &'a dyn Table, header: &'a Header, choices: &[ColumnChoice]) -> Result<Self, Refusal> {
+        let (claims, tags, unknown, sample) = Default::default();
+        let mut this = Self { table, header, claims, tags, unknown, sample };
+        let mut chosen = Vec::new();
+        for choice in choices.iter().filter(|choice| choice.wildcard().is_none()) {
+            for column in choice.find(&header.names)? {
+                // Someone who points `realised` at a price means the returns of that price.
+                let named = Name::of(&header.names[column]);
+                let is_curve =
+                    choice.role.is(Field::Realised) && (named.is(Field::Close) || named.is(Field::Equity));
+                this.add(if is_curve { Name::Field(Field::Equity, 0) } else { choice.role.clone() }, column);
+                chosen.push(column);
+            }
+        }
+        for (column, name) in header.names.iter().enumerate().filter(|(column, _)| !chosen.contains(column)) {
+            this.add(Name::of(name), column);
+        }
+        this.claims.sort_by_key(|claim| claim.rank);
+        Ok(this)
+    }
+
+    fn add(&mut self, name: Name, column: usize) {
+        match name {
+            Name::Field(field, rank) => self.claims.push(Claim { field, rank, column }),
+            Name::Tag(name) => self.tags.push((name, column)),
+            Name::Unknown => self.unknown.push(column),
+        }
+    }
+
+    /// A fault in the first rows is left for the full read to report.
+    fn sample(&self) -> &Grid<'static> {
+        self.sample
+            .get_or_init(|| Grid::head(self.table, self.header.line, SAMPLED_RECORDS).unwrap_or_default())
+    }
+
+    /// How many of a column's first values pass and fail `test`.
+    fn tally(&self, column: usize, test: impl Fn(&Cell) -> bool) -> (usize, usize) {
+        let cells = self.sample().records().map(|record| record.cell(column));
+        let values = cells.filter(|cell| !cell.is_blank() && !cell.as_text().is_some_and(is_missing));
+        values.fold((0, 0), |(pass, fail), cell| if test(cell) { (pass + 1, fail) } else { (pass, fail + 1) })
+    }
+
+    fn mostly(&self, column: usize, test: impl Fn(&Cell) -> bool) -> bool {
+        let (pass, fail) = self.tally(column, test);
+        pass > fail
+    }
+
+    /// A named column counts even if it starts empty, as a late listing does.
+    pub fn holds_numbers(&self, column: usize) -> bool {
+        let (pass, fail) = self.tally(column, looks_like_number);
+        pass >= fail && (column > 0 || pass > 0) && !self.header.names[column].is_empty()
+    }
+
+    pub fn columns_of(&self, field: Field) -> impl Iterator<Item = usize> {
+        self.claims.iter().filter(move |claim| claim.field == field).map(|claim| claim.column)
+    }
+
+    pub fn has(&self, field: Field) -> bool {
+        self.columns_of(field).next().is_some()
+    }
+
+    pub fn is_chosen(&self, field: Field) -> bool {
+        self.claims.iter().any(|claim| claim.field == field && claim.rank == 0)
+    }
+
+    /// The best column for a field among those that `admits`.
+    pub fn slot_among(&self, field: Field, admits: impl Fn(usize) -> bool) -> Result<Option<Slot>, Refusal> {
+        let mut rivals = self.claims.iter().filter(|claim| claim.field == field && admits(claim.column));
+        let Some(best) = rivals.next() else { return Ok(None) };
+        let mut slot = Slot::new(best.column);
+        for rival in rivals {
+            let side_by_side = || {
+                let given = |cell: &Cell| *cell != Cell::Absent;
+                self.sample()
+                    .records()
+                    .any(|row| given(row.cell(best.column)) && given(row.cell(rival.column)))
+            };
+            if rival.rank == best.rank && rival.column != best.column && side_by_side() {
+                let both = listed([best, rival].map(|claim| &self.header.names[claim.column]));
+                return Err(Refusal::invalid("ambiguous_column", format!("two columns could be it: {both}"))
+                    .field(field.as_str())
+                    .remedy(format!("choose by name or number, as in {}", flag(field, best.column + 1))));
+            }
+            slot.others.push(rival.column);
+        }
+        Ok(Some(slot))
+    }
+
+    pub fn slot(&self, field: Field) -> Result<Option<Slot>, Refusal> {
+        self.slot_among(field, |_| true)
+    }
+
+    /// The time, and the time of day if it has a column of its own.
+    pub fn time(&mut self) -> Result<(Slot, Option<Slot>), Refusal> {
+        if self.columns_of(Field::Time).nth(1).is_some() && !self.has(Field::Clock) {
+            let is_clock = |cell: &Cell| looks_like_clock(cell) && !looks_like_time(cell);
+            let clock = self
+                .claims
+                .iter()
+                .position(|c| c.field == Field::Time && self.tally(c.column, is_clock).0 > 0);
+            clock.into_iter().for_each(|at| self.claims[at].field = Field::Clock);
+        }
+        let time = match self.slot(Field::Time)? {
+            Some(time) => time,
+            None => self.unnamed_time()?,
+        };
+        let next = time.column + 1;
+        let is_clock = |cell: &Cell| looks_like_clock(cell) && cell.label().contains(':');
+        let unnamed_clock =
+            self.table.names().is_none() && self.unknown.contains(&next) && self.mostly(next, is_clock);
+        let clock = self.slot(Field::Clock)?.or(unnamed_clock.then(|| Slot::new(next)));
+        self.unknown.retain(|&column| column != time.column && !(unnamed_clock && column == next));
+        Ok((time, clock))
+    }
+
+    /// A price can pass for a spreadsheet's day number, so only the first column may hold bare numbers.
+    fn unnamed_time(&self) -> Result<Slot, Refusal> {
+        let holds_times = |&column: &usize| {
+            self.mostly(column, |cell| looks_like_time(cell) && (column == 0 || !looks_like_number(cell)))
+        };
+        let candidates = self.unknown.iter().copied().chain(self.columns_of(Field::Ignore));
+        match candidates.filter(holds_times).min() {
+            Some(column) => Ok(Slot::new(column)),
+            None if self.sample().len() == 0 => Err(no_rows()),
+            None => Err(self.missing(Field::Time, "no column holds dates or times")),
+        }
+    }
+
+    pub fn missing(&self, field: Field, cause: &str) -> Refusal {
+        let refusal =
+            Refusal::invalid("missing_column", format!("{cause} among {}", listed(&self.header.names)));
+        let refusal =
+            refusal.field(field.as_str()).remedy(format!("add `{field}`, or give {}", flag(field, "NAME")));
+        if self.header.line > 0 { refusal.line(self.header.line.into()) } else { refusal.row(1) }
+    }
+
+    /// A misspelt name would lose a whole column of data.
+    pub fn check_spelling(&self) -> Result<(), Refusal> {
+        for &column in &self.unknown {
+            let name = &self.header.names[column];
+            let letters = key(name);
+            for field in [Field::Forecast, Field::Realised, Field::Position, Field::Benchmark, Field::Symbol]
+            {
+                let slips = field.as_str().len() / 4;
+                let is_near =
+                    letters.len() < 12 && strsim::damerau_levenshtein(&letters, field.as_str()) <= slips;
+                if is_near && !self.has(field) {
+                    let remedy = format!("rename it, or give {} or ignore={name}", flag(field, name));
+                    return Err(Refusal::invalid(
+                        "unknown_column",
+                        format!("looks like a misspelling of `{field}`"),
+                    )
+                    .field(name)
+                    .remedy(remedy));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn flag(field: Field, column: impl std::fmt::Display) -> String {
+    format!("--column {field}={column} (over HTTP, ?column=)")
+}
+
+pub fn no_rows() -> Refusal {
+    Refusal::invalid("no_rows", "there are no rows with values").remedy("give a header and at least one row")
+}

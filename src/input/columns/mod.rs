@@ -1,0 +1,13 @@
+//! Finds the header and decides what each column means.
+
+mod choice;
+mod claims;
+mod header;
+mod name;
+mod plan;
+
+pub use choice::ColumnChoice;
+pub use claims::no_rows;
+pub use header::Header;
+pub use name::{Field, Name, model_id_from};
+pub use plan::{Curve, Plan, Series, Slot, Target};

@@ -1,0 +1,166 @@
+//! The names that columns go by.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::domain::{ModelId, words};
+
+words! {
+    Field, "column" {
+        Time = "time",
+        Forecast = "forecast",
+        Realised = "realised",
+        Model = "model",
+        Symbol = "symbol",
+        Phase = "phase",
+        Position = "position",
+        Cost = "cost",
+        Benchmark = "benchmark",
+        Alpha = "alpha",
+        /// A curve whose changes are the realised returns.
+        Equity = "equity",
+        Open = "open",
+        High = "high",
+        Low = "low",
+        Close = "close",
+        /// The time of day, where the date has a column of its own.
+        Clock = "clock",
+        Ignore = "ignore",
+    }
+}
+
+/// Other names, as [`key`] gives them. After each comma come names that yield to those before it.
+const ALIASES: [(Field, &str); 14] = [
+    (
+        Field::Time,
+        "date, datetime, timestamp, opentime, tradedate, tradingdate, observationdate, timeopen, starttime, \
+         gmttime, localtime, utctime, timeutc, dateutc, ts, dt, ds, unix, unixtime, unixtimestamp, epoch, dates, \
+         datum fecha data 日期 日付 날짜 일자 дата tarih tanggal ngày, \
+         zeit uhrzeit hora heure ora tijd czas 时间 時間 время, closetime, day, week, month, period",
+    ),
+    (Field::Forecast, "prediction signal, forecasts predictions signals predicted pred yhat ypred"),
+    (
+        Field::Realised,
+        "realized actual return, realisedreturn realizedreturn actualreturn returns actuals, \
+         ret dailyreturn dailyreturns monthlyreturn strategyreturn strategyreturns netreturn ytrue rendite, pnl",
+    ),
+    (Field::Model, "modelid modelname"),
+    (Field::Symbol, "ticker, symbols tickers instrument sym, pair, asset"),
+    (Field::Position, "positions"),
+    (Field::Cost, "costs"),
+    (Field::Benchmark, "benchmarkreturn benchmarkreturns"),
+    (
+        Field::Equity,
+        "equitycurve, nav netassetvalue, portfoliovalue accountvalue netliquidation totalequity, balance",
+    ),
+    (
+        Field::Open,
+        "openprice erster eröffnung eröffn eröffnungskurs ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値 시가 откр",
+    ),
+    (
+        Field::High,
+        "highprice hoch tageshoch haut plushaut máximo máxima massimo najwyzszy 高 最高 最高价 高値 고가 макс",
+    ),
+    (
+        Field::Low,
+        "lowprice tief tagestief bas plusbas mínimo mínima minimo najnizszy 低 最低 最低价 安値 저가 мин",
+    ),
+    (
+        Field::Close,
+        "closeprice closingprice closing closelast schlusskurs schluss schlusspreis clôture cloture cierre chiusura \
+         fechamento slot slotkoers zamkniecie 收盘 收盘价 收市 終値 종가 закрытие kapanış, \
+         adjclose adjustedclose, settle settlement, \
+         last lastprice pxlast ltp zuletzt letzter dernier último ultimo laatste ostatnio şimdi, \
+         price prices kurs cours precio prezzo preço koers цена",
+    ),
+    (
+        Field::Ignore,
+        "volume vol volumen tickvol tickvolume openinterest openint index unnamed0 level0 id row no nr \
+         dividends stocksplits",
+    ),
+];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Name {
+    /// Among columns that claim one field, the lowest rank wins. A field's own name is 1.
+    Field(Field, u8),
+    Tag(String),
+    Unknown,
+}
+
+impl Name {
+    pub fn of(name: &str) -> Self {
+        static KNOWN: LazyLock<HashMap<&str, (Field, u8)>> = LazyLock::new(|| {
+            let tiers =
+                ALIASES.iter().flat_map(|&(field, names)| names.split(',').zip(2..).map(move |t| (field, t)));
+            let aliases = tiers.flat_map(|(field, (names, rank))| {
+                names.split_whitespace().map(move |name| (name, (field, rank)))
+            });
+            Field::ALL.iter().map(|&field| (field.as_str(), (field, 1))).chain(aliases).collect()
+        });
+        if let Some(&(field, rank)) = KNOWN.get(name) {
+            return Self::Field(field, rank);
+        }
+        let name = name.trim();
+        if let Some((prefix, tag)) = name.split_once('.') {
+            match prefix {
+                "tag" | "tags" => return Self::Tag(tag.trim().nfc().collect()),
+                // The whole header has been through a change of case.
+                "Tag" | "TAG" | "Tags" | "TAGS" => {
+                    return Self::Tag(tag.trim().to_lowercase().nfc().collect());
+                }
+                _ => {}
+            }
+        }
+        // As in quantmod's `AAPL.Close` and Alpha Vantage's `4. close`.
+        let price_suffix = || {
+            let found = KNOWN.get(key(name.rsplit_once('.')?.1).as_str())?;
+            (Field::Open..=Field::Close).contains(&found.0).then_some(found)
+        };
+        KNOWN
+            .get(key(name).as_str())
+            .or_else(price_suffix)
+            .map_or(Self::Unknown, |&(f, rank)| Self::Field(f, rank))
+    }
+
+    pub fn is(&self, wanted: Field) -> bool {
+        matches!(self, Self::Field(field, _) if *field == wanted)
+    }
+
+    pub fn is_known(&self) -> bool {
+        *self != Self::Unknown
+    }
+}
+
+/// A name without its case, spacing, punctuation or any remark in brackets.
+pub fn key(name: &str) -> String {
+    let letters =
+        |name: &str| name.nfkc().flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric()).collect();
+    let bare: String = letters(name.split(['(', '[', '（']).next().unwrap_or(name));
+    if bare.is_empty() { letters(name) } else { bare }
+}
+
+/// The power of ten that makes fractions of a column headed `Return (%)` or `Return [bps]`.
+pub fn stated_scale(name: &str) -> Option<i32> {
+    if name.contains(['%', '％']) {
+        return Some(-2);
+    }
+    match key(&name[name.find(['(', '['])?..]).as_str() {
+        "percent" | "inpercent" => Some(-2),
+        "bp" | "bps" => Some(-4),
+        _ => None,
+    }
+}
+
+/// The nearest thing to `name` that a model may be called.
+pub fn model_id_from(name: &str) -> Option<ModelId> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let unaccented: String =
+        name.nfkd().filter(|&c| !unicode_normalization::char::is_combining_mark(c)).collect();
+    let words: Vec<&str> = unaccented.split(|c| !allowed(c)).filter(|word| !word.is_empty()).collect();
+    let joined = words.join("-");
+    let id = joined.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+    id[..id.len().min(ModelId::MAX_LEN)].parse().ok()
+}

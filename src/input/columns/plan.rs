@@ -1,0 +1,284 @@
+//! How a table's records become rows or prices: long, wide, or a curve.
+
+use std::borrow::Cow;
+
+use super::Header;
+use super::choice::listed;
+use super::claims::{Claims, flag};
+use super::name::{Field, model_id_from};
+use crate::domain::{Kind, ModelId, Refusal, Symbol};
+use crate::input::cells::symbol_named;
+use crate::input::formats::{Cell, Record, Table};
+use crate::input::{ColumnChoice, ColumnReading, Format, Layout, ReadOptions, Wide};
+
+const ROW_VALUES: [Field; 6] =
+    [Field::Forecast, Field::Realised, Field::Position, Field::Cost, Field::Benchmark, Field::Alpha];
+const PRICE_VALUES: [Field; 4] = [Field::Close, Field::Open, Field::High, Field::Low];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Rows,
+    Prices,
+}
+
+/// Where a field is found.
+#[derive(Debug, Clone)]
+pub struct Slot {
+    pub column: usize,
+    /// Other names for the field, which JSON rows that lack the first may use.
+    pub others: Vec<usize>,
+}
+
+impl Slot {
+    pub fn new(column: usize) -> Self {
+        Self { column, others: Vec::new() }
+    }
+
+    #[inline]
+    pub fn column_in(&self, record: Record) -> usize {
+        let given = |column: &usize| !matches!(record.cell(*column), Cell::Absent);
+        if self.others.is_empty() || given(&self.column) {
+            return self.column;
+        }
+        self.others.iter().copied().find(given).unwrap_or(self.column)
+    }
+
+    #[inline]
+    pub fn cell<'a>(&self, record: Record<'a>) -> &'a Cell<'a> {
+        record.cell(self.column_in(record))
+    }
+}
+
+/// The columns that make one row of each record. A long table has one series, a wide one many.
+#[derive(Debug, Default)]
+pub struct Series {
+    pub model: Option<ModelId>,
+    pub symbol: Option<Symbol>,
+    pub values: Vec<(Field, Slot)>,
+    /// Whether there is no row without the first value.
+    pub needs_first: bool,
+}
+
+/// Whether `realised` holds the level of a curve instead of its returns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Curve {
+    No,
+    Yes,
+    /// The columns' names do not say, so their values must.
+    Perhaps,
+}
+
+pub struct Plan {
+    pub header: Header,
+    pub time: Slot,
+    pub clock: Option<Slot>,
+    pub model: Option<Slot>,
+    pub symbol: Option<Slot>,
+    pub phase: Option<Slot>,
+    pub tags: Vec<(String, usize)>,
+    pub series: Vec<Series>,
+    pub curve: Curve,
+}
+
+impl Plan {
+    pub fn new(table: &dyn Table, options: &ReadOptions, target: Target) -> Result<Self, Refusal> {
+        let header = Header::find(table, &options.columns)?;
+        let mut claims = Claims::new(table, &header, &options.columns)?;
+        let (time, clock) = claims.time()?;
+        let planner = Planner { claims: &claims, header: &header, options, time: time.column };
+        let (series, curve) = match target {
+            Target::Rows => planner.rows()?,
+            Target::Prices => (planner.prices()?, Curve::No),
+        };
+        let for_rows = |field| if target == Target::Rows { claims.slot(field) } else { Ok(None) };
+        let (model, phase, symbol) =
+            (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);
+        let tags = if target == Target::Rows { claims.tags } else { Vec::new() };
+        Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve })
+    }
+
+    pub fn value_columns(&self) -> impl Iterator<Item = usize> {
+        self.series.iter().flat_map(|series| &series.values).map(|(_, slot)| slot.column)
+    }
+
+    /// Each column in use, with its field.
+    pub fn fields(&self) -> impl Iterator<Item = (Field, &Slot)> {
+        let labels = [
+            (Field::Clock, &self.clock),
+            (Field::Model, &self.model),
+            (Field::Symbol, &self.symbol),
+            (Field::Phase, &self.phase),
+        ];
+        let labels = labels.into_iter().filter_map(|(field, slot)| Some((field, slot.as_ref()?)));
+        let values = self.series.iter().flat_map(|series| &series.values).map(|(field, slot)| (*field, slot));
+        [(Field::Time, &self.time)].into_iter().chain(labels).chain(values)
+    }
+
+    pub fn into_layout(mut self, format: Format, more_notes: Vec<String>) -> Layout {
+        let names = std::mem::take(&mut self.header.names);
+        let mut columns: Vec<_> =
+            names.into_iter().map(|name| ColumnReading { name, read_as: None }).collect();
+        for (field, slot) in self.fields() {
+            let field =
+                if field == Field::Realised && self.curve == Curve::Yes { Field::Equity } else { field };
+            columns[slot.column].read_as = Some(Cow::Borrowed(field.as_str()));
+        }
+        for (name, column) in &self.tags {
+            columns[*column].read_as = Some(format!("tag.{name}").into());
+        }
+        let mut notes = self.header.notes;
+        if let [first, _, ..] = &self.series[..] {
+            let what = if first.model.is_some() { Wide::Models } else { Wide::Symbols };
+            notes.push(format!("The table is wide: it has columns for {} {what}.", self.series.len()));
+        }
+        if self.curve == Curve::Yes {
+            let curves =
+                columns.iter().filter(|column| column.read_as.as_deref() == Some(Field::Equity.as_str()));
+            let names = listed(curves.map(|column| &column.name));
+            notes.push(format!("Returns are the changes in {names}; the first value is only the start."));
+        }
+        let unused = columns.iter().filter(|column| column.read_as.is_none() && !column.name.is_empty());
+        if unused.clone().next().is_some() {
+            notes.push(format!("Not used: {}.", listed(unused.map(|column| &column.name))));
+        }
+        notes.extend(more_notes);
+        Layout { format, columns, notes }
+    }
+}
+
+struct Planner<'a> {
+    claims: &'a Claims<'a>,
+    header: &'a Header,
+    options: &'a ReadOptions,
+    time: usize,
+}
+
+impl Planner<'_> {
+    fn rows(&self) -> Result<(Vec<Series>, Curve), Refusal> {
+        let claims = self.claims;
+        let is_pnl = self.options.kind.is_none_or(|kind| kind == Kind::Pnl);
+        let wide = self.options.wide.unwrap_or(if is_pnl { Wide::Models } else { Wide::Symbols });
+        match self.options.columns.iter().find_map(ColumnChoice::wildcard) {
+            Some(Field::Equity | Field::Close) => return Ok((self.wide(Field::Realised, wide)?, Curve::Yes)),
+            Some(field) if ROW_VALUES.contains(&field) => return Ok((self.wide(field, wide)?, Curve::No)),
+            Some(field) => return Err(claims.missing(field, "`*` stands only for columns of numbers, not")),
+            None => claims.check_spelling()?,
+        }
+        let has_calls = claims.has(Field::Forecast) || claims.has(Field::Position);
+        let has_rows = has_calls || claims.has(Field::Realised);
+        let curves = [Field::Equity, Field::Close];
+        let chosen =
+            curves.into_iter().find(|&field| claims.is_chosen(field) && !claims.is_chosen(Field::Realised));
+        let unasked = || curves.into_iter().find(|&field| is_pnl && !has_rows && claims.has(field));
+        if let Some(curve) = chosen.or_else(unasked) {
+            let source = |field| if field == Field::Realised { curve } else { field };
+            return Ok((self.long(&ROW_VALUES, source, wide)?, Curve::Yes));
+        }
+        if !has_rows && is_pnl && self.could_be_wide() {
+            return Ok((self.wide(Field::Realised, wide)?, Curve::Perhaps));
+        }
+        if has_rows || self.unknown_numbers().next().is_none() && ROW_VALUES.iter().any(|&f| claims.has(f)) {
+            return Ok((self.long(&ROW_VALUES, |field| field, wide)?, Curve::No));
+        }
+        Err(claims.missing(Field::Realised, "there is no forecast or return").remedy(format!(
+            "add `forecast` or `realised`, or give {}; equity=NAME takes the returns of a price or an \
+             equity curve, and forecast=* or realised=* reads a column for each symbol",
+            flag(Field::Realised, "NAME")
+        )))
+    }
+
+    fn prices(&self) -> Result<Vec<Series>, Refusal> {
+        let is_wildcard = self.options.columns.iter().any(|choice| choice.wildcard().is_some());
+        let close = [Field::Close, Field::Equity].into_iter().find(|&field| self.claims.has(field));
+        match close {
+            Some(close) if !is_wildcard => {
+                // An adjusted close is on another scale than the day's high and low.
+                let column = self.claims.columns_of(close).next().unwrap_or_default();
+                let adjusted = self.header.names[column].to_lowercase().contains("adj");
+                let fields = if adjusted { &PRICE_VALUES[..1] } else { &PRICE_VALUES };
+                let source = |field| if field == Field::Close { close } else { field };
+                let series = self.long(fields, source, Wide::Symbols)?;
+                Ok(series.into_iter().map(|series| Series { needs_first: true, ..series }).collect())
+            }
+            _ if is_wildcard || self.could_be_wide() => self.wide(Field::Close, Wide::Symbols),
+            _ => Err(self.claims.missing(Field::Close, "there is no closing price")),
+        }
+    }
+
+    /// One series, or one for each ticker. `source` gives the field whose column supplies another.
+    fn long(
+        &self,
+        fields: &[Field],
+        source: impl Fn(Field) -> Field,
+        wide: Wide,
+    ) -> Result<Vec<Series>, Refusal> {
+        let values = |admits: &dyn Fn(usize) -> bool| {
+            let slot =
+                |&field: &Field| self.claims.slot_among(source(field), admits).map(|s| Some((field, s?)));
+            fields.iter().filter_map(|field| slot(field).transpose()).collect::<Result<Vec<_>, _>>()
+        };
+        let tickers = &self.header.tickers;
+        let distinct: indexmap::IndexSet<&String> = tickers.iter().skip(1).collect();
+        if distinct.is_empty() {
+            return Ok(vec![Series { values: values(&|_| true)?, ..Series::default() }]);
+        }
+        let wide = if distinct.len() == 1 { Wide::Symbols } else { wide };
+        let series =
+            |ticker: &String| named_series(ticker, wide, values(&|column| tickers[column] == *ticker)?);
+        distinct.into_iter().map(series).collect()
+    }
+
+    fn unknown_numbers(&self) -> impl Iterator<Item = usize> {
+        self.claims.unknown.iter().copied().filter(|&column| self.claims.holds_numbers(column))
+    }
+
+    /// One known name among tickers is a ticker, as LOW is. Two are a table of bars.
+    fn could_be_wide(&self) -> bool {
+        let bar_names = PRICE_VALUES.iter().filter(|&&field| self.claims.has(field)).count();
+        let is_long = self.claims.has(Field::Model) || self.claims.has(Field::Symbol);
+        let columns = self.unknown_numbers().take(2).count();
+        bar_names < 2 && (columns == 1 || columns > 1 && !is_long && !self.header.is_absent)
+    }
+
+    /// A series for each column of numbers.
+    fn wide(&self, field: Field, wide: Wide) -> Result<Vec<Series>, Refusal> {
+        let names = &self.header.names;
+        let is_ticker = |&column: &usize| !names[column].contains(char::is_lowercase);
+        let tickers = [Field::Cost, Field::Alpha, Field::Open, Field::High, Field::Low];
+        let tickers = tickers.into_iter().flat_map(|field| self.claims.columns_of(field)).filter(is_ticker);
+        let mut columns: Vec<usize> =
+            self.unknown_numbers().chain(tickers).filter(|&c| c != self.time).collect();
+        columns.sort_unstable();
+        let mut shared = Vec::new();
+        for other in [Field::Benchmark, Field::Cost] {
+            let slot = self.claims.slot_among(other, |column| columns.binary_search(&column).is_err())?;
+            shared.extend(slot.filter(|_| other != field && field != Field::Close).map(|slot| (other, slot)));
+        }
+        let values =
+            |column| [(field, Slot::new(column))].into_iter().chain(shared.iter().cloned()).collect();
+        let series: Vec<Series> = match columns[..] {
+            [] => return Err(self.claims.missing(field, "there is no other column of numbers")),
+            [only] if self.options.wide.is_none() => {
+                vec![Series { values: values(only), needs_first: true, ..Series::default() }]
+            }
+            _ => {
+                columns.iter().map(|&c| named_series(&names[c], wide, values(c))).collect::<Result<_, _>>()?
+            }
+        };
+        let mut seen = foldhash::HashSet::default();
+        match series.iter().find(|series| !seen.insert((&series.model, &series.symbol))) {
+            Some(twin) => Err(Refusal::invalid("ambiguous_column", "two columns go by one name")
+                .field(&names[twin.values[0].1.column])
+                .remedy("rename one")),
+            None => Ok(series),
+        }
+    }
+}
+
+fn named_series(name: &str, wide: Wide, values: Vec<(Field, Slot)>) -> Result<Series, Refusal> {
+    let (model, symbol) = match wide {
+        Wide::Models => (Some(model_id_from(name).map_or_else(|| name.parse(), Ok)?), None),
+        Wide::Symbols => (None, Some(symbol_named(name).map_err(|r| r.value(name))?)),
+    };
+    Ok(Series { model, symbol, values, needs_first: true })
+}

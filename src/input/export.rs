@@ -1,0 +1,97 @@
+//! Rows to bytes that read back as the same rows.
+
+use std::io::Write;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::cells::formula_safe;
+use crate::domain::{ModelId, Number, Period, Phase, Row, Tags};
+
+const NUMBERS: [(&str, fn(&Row) -> Number); 6] = [
+    ("forecast", |row| row.forecast),
+    ("realised", |row| row.realised),
+    ("position", |row| row.position),
+    ("cost", |row| row.cost),
+    ("benchmark", |row| row.benchmark),
+    ("alpha", |row| row.alpha),
+];
+
+/// A stored row with what it takes to place it again. As JSON, it leaves out what the row lacks.
+#[derive(Debug, Clone, Copy)]
+pub struct Exported<'a> {
+    pub model: &'a ModelId,
+    pub period: Period,
+    pub phase: Phase,
+    pub row: &'a Row,
+}
+
+impl Serialize for Exported<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct TagMap<'a>(&'a Tags);
+        impl Serialize for TagMap<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_map(self.0.iter())
+            }
+        }
+
+        let row = self.row;
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("model", self.model)?;
+        map.serialize_entry("phase", &self.phase)?;
+        map.serialize_entry("time", &self.period.label(row.time))?;
+        if !row.symbol.is_none() {
+            map.serialize_entry("symbol", row.symbol.as_str())?;
+        }
+        for (name, column) in NUMBERS {
+            column(row).get().map_or(Ok(()), |value| map.serialize_entry(name, &value))?;
+        }
+        if !row.tags.is_empty() {
+            map.serialize_entry("tags", &TagMap(&row.tags))?;
+        }
+        map.end()
+    }
+}
+
+/// Writes a line at a time, so that an export of any size can be streamed.
+#[derive(Debug, Clone)]
+pub struct CsvWriter {
+    tag_names: Vec<String>,
+}
+
+impl CsvWriter {
+    pub fn new(tag_names: Vec<String>) -> Self {
+        Self { tag_names }
+    }
+
+    pub fn header(&self, out: &mut Vec<u8>) {
+        out.extend(b"model,phase,time,symbol");
+        NUMBERS.iter().for_each(|(name, _)| text_cell(out, name));
+        self.tag_names.iter().for_each(|name| text_cell(out, &format!("tag.{name}")));
+        out.push(b'\n');
+    }
+
+    pub fn row(&self, out: &mut Vec<u8>, exported: &Exported) {
+        let Exported { model, period, phase, row } = *exported;
+        write!(out, "{model},{phase},{}", period.label(row.time)).expect("memory takes any write");
+        text_cell(out, row.symbol.as_str());
+        for (_, column) in NUMBERS {
+            out.push(b',');
+            if let Some(value) = column(row).get() {
+                serde_json::to_writer(&mut *out, &value).expect("memory takes any write");
+            }
+        }
+        self.tag_names.iter().for_each(|name| text_cell(out, row.tags.get(name).unwrap_or_default()));
+        out.push(b'\n');
+    }
+}
+
+/// Quotes the other separators too, since a spreadsheet may split on them and run what follows.
+fn text_cell(out: &mut Vec<u8>, text: &str) {
+    let text = formula_safe(text);
+    out.push(b',');
+    if text.contains([',', ';', '\t', '"', '\n', '\r']) {
+        out.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
+    } else {
+        out.extend(text.bytes());
+    }
+}

@@ -1,0 +1,191 @@
+//! Parquet, read a batch of rows at a time.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+
+use bytes::Bytes;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::{ByteArray, DataType};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::schema::types::ColumnDescriptor;
+
+use super::table::{Cell, MAX_COLUMNS, Record, Table, Visit, too_many_columns};
+use super::{damaged, guarded};
+use crate::domain::{Refusal, Stamp, Time};
+use crate::input::cells::shift_point;
+use crate::input::{Format, Limits};
+
+const WHAT: &str = "Parquet file";
+const BATCH_CELLS: usize = 1 << 14;
+
+pub struct Parquet {
+    file: SerializedFileReader<Bytes>,
+    names: Vec<Cow<'static, str>>,
+}
+
+pub fn open(bytes: &[u8], limits: Limits) -> Result<Parquet, Refusal> {
+    let file = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(broken)?;
+    let columns = file.metadata().file_metadata().schema_descr().columns();
+    if columns.len() > MAX_COLUMNS {
+        return Err(too_many_columns());
+    }
+    let total = |sizes: &mut dyn Iterator<Item = i64>| {
+        sizes.fold(0_usize, |total, size| total.saturating_add(size.try_into().unwrap_or(usize::MAX)))
+    };
+    let groups = file.metadata().row_groups();
+    let rows = total(&mut groups.iter().map(|group| group.num_rows()));
+    limits.check_rows(rows)?;
+    // A repeated value packs into almost nothing, so each cell counts for a byte at least.
+    limits.check_bytes(rows.saturating_mul(columns.len()))?;
+    limits.check_bytes(total(
+        &mut groups.iter().flat_map(|group| group.columns()).map(|c| c.uncompressed_size()),
+    ))?;
+    let names = columns.iter().map(|column| column.path().string().into()).collect();
+    Ok(Parquet { file, names })
+}
+
+impl Table for Parquet {
+    fn format(&self) -> Format {
+        Format::Parquet
+    }
+
+    fn names(&self) -> Option<&[Cow<'_, str>]> {
+        Some(&self.names)
+    }
+
+    fn parts(&self) -> usize {
+        self.file.num_row_groups()
+    }
+
+    fn scan(&self, part: Option<usize>, visit: &mut Visit) -> Result<(), Refusal> {
+        for group in part.map_or(0..self.parts(), |part| part..part + 1) {
+            if self.scan_group(group, visit)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Parquet {
+    fn scan_group(&self, index: usize, visit: &mut Visit) -> Result<ControlFlow<()>, Refusal> {
+        let columns = self.file.metadata().file_metadata().schema_descr().columns();
+        let mut readers: Vec<ColumnReader> = guarded(WHAT, || {
+            let group = self.file.get_row_group(index).map_err(broken)?;
+            (0..columns.len()).map(|column| group.get_column_reader(column).map_err(broken)).collect()
+        })?;
+        let width = columns.len().max(1);
+        let mut left = self.file.metadata().row_group(index).num_rows() as usize;
+        let mut cells = Vec::new();
+        while left > 0 {
+            let rows = left.min(BATCH_CELLS.div_ceil(width));
+            cells.clear();
+            cells.resize(rows * width, Cell::Empty);
+            for (at, (reader, column)) in readers.iter_mut().zip(columns).enumerate() {
+                let target = &mut cells[at..].iter_mut().step_by(width);
+                guarded(WHAT, || read_column(reader, column, target))?;
+            }
+            for cells in cells.chunks(width) {
+                if visit(Record { cells, line: 0 })?.is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            left -= rows;
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+type Target<'t, 'c> = &'t mut dyn ExactSizeIterator<Item = &'c mut Cell<'static>>;
+
+fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, target: Target) -> Result<(), Refusal> {
+    if column.max_rep_level() > 0 {
+        target.for_each(|cell| *cell = Cell::Unusable("a list"));
+        return Ok(());
+    }
+    let bytes = |value: &ByteArray| from_bytes(value.data(), column);
+    match reader {
+        ColumnReader::BoolColumnReader(reader) => {
+            fill(reader, column, target, |&value| Cell::text(if value { "true" } else { "false" }))
+        }
+        ColumnReader::Int32ColumnReader(reader) => {
+            fill(reader, column, target, |&value| from_integer(value.into(), column))
+        }
+        ColumnReader::Int64ColumnReader(reader) => {
+            fill(reader, column, target, |&value| from_integer(value, column))
+        }
+        ColumnReader::Int96ColumnReader(reader) => {
+            fill(reader, column, target, |value| Cell::Stamp(Stamp::Local(Time(value.to_micros()))))
+        }
+        // By way of its shortest decimal, so that 0.1 stays 0.1.
+        ColumnReader::FloatColumnReader(reader) => {
+            fill(reader, column, target, |value| Cell::Number(value.to_string().parse().unwrap_or(f64::NAN)))
+        }
+        ColumnReader::DoubleColumnReader(reader) => {
+            fill(reader, column, target, |&value| Cell::Number(value))
+        }
+        ColumnReader::ByteArrayColumnReader(reader) => fill(reader, column, target, bytes),
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+            fill(reader, column, target, |value| bytes(value))
+        }
+    }
+}
+
+fn fill<T: DataType>(
+    reader: &mut ColumnReaderImpl<T>,
+    column: &ColumnDescriptor,
+    target: Target,
+    convert: impl Fn(&T::T) -> Cell<'static>,
+) -> Result<(), Refusal> {
+    let (mut levels, mut values) = (Vec::new(), Vec::with_capacity(target.len()));
+    let (rows, _, _) =
+        reader.read_records(target.len(), Some(&mut levels), None, &mut values).map_err(broken)?;
+    if rows < target.len() {
+        return Err(broken("a column ends early"));
+    }
+    let is_null = |row: usize| levels.get(row).is_some_and(|&level| level < column.max_def_level());
+    for ((_, cell), value) in target.enumerate().filter(|&(row, _)| !is_null(row)).zip(&values) {
+        *cell = convert(value);
+    }
+    Ok(())
+}
+
+fn from_integer(value: i64, column: &ColumnDescriptor) -> Cell<'static> {
+    let (micros, in_utc) = match (column.logical_type_ref(), column.converted_type()) {
+        (Some(LogicalType::Timestamp(stamp)), _) => match stamp.unit {
+            TimeUnit::MILLIS => (value.saturating_mul(1000), stamp.is_adjusted_to_u_t_c),
+            TimeUnit::MICROS => (value, stamp.is_adjusted_to_u_t_c),
+            TimeUnit::NANOS => (value.div_euclid(1000), stamp.is_adjusted_to_u_t_c),
+        },
+        (_, ConvertedType::TIMESTAMP_MILLIS) => (value.saturating_mul(1000), true),
+        (_, ConvertedType::TIMESTAMP_MICROS) => (value, true),
+        (_, ConvertedType::DATE) => return Cell::Stamp(Stamp::Date(Time(value.saturating_mul(Time::DAY)))),
+        (_, ConvertedType::DECIMAL) => return from_decimal(value.into(), column),
+        (Some(LogicalType::Time(_)), _) => return Cell::Unusable("a time of day"),
+        _ => return Cell::Integer(value),
+    };
+    let time = Time(micros);
+    Cell::Stamp(if in_utc { Stamp::Instant { utc: time, offset_seconds: 0 } } else { Stamp::Local(time) })
+}
+
+fn from_bytes(bytes: &[u8], column: &ColumnDescriptor) -> Cell<'static> {
+    match (column.converted_type(), bytes) {
+        (ConvertedType::DECIMAL, [first, rest @ ..]) if rest.len() < 16 => {
+            let top = i128::from(first.cast_signed());
+            from_decimal(rest.iter().fold(top, |value, &byte| value << 8 | i128::from(byte)), column)
+        }
+        _ if column.type_length() > 0 => Cell::Unusable("binary data"),
+        // No field takes more, and one long value may stand for millions of cells.
+        _ if bytes.len() > 1000 => Cell::Unusable("a very long text"),
+        _ => Cell::text(&String::from_utf8_lossy(bytes)).to_static(),
+    }
+}
+
+fn from_decimal(unscaled: i128, column: &ColumnDescriptor) -> Cell<'static> {
+    Cell::Number(shift_point(unscaled, -column.type_scale()))
+}
+
+fn broken(error: impl std::fmt::Display) -> Refusal {
+    damaged(WHAT, error)
+}

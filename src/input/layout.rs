@@ -1,0 +1,33 @@
+//! An account of how a file was read.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::words;
+
+words! {
+    Format, "format" {
+        Csv = "csv",
+        Json = "json",
+        Xlsx = "xlsx",
+        Parquet = "parquet",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Layout {
+    pub format: Format,
+    pub columns: Vec<ColumnReading>,
+    /// Each thing that was left out or taken to be so, as a sentence.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ColumnReading {
+    pub name: String,
+    /// A field such as `realised` or `tag.band`. None if the column is not used.
+    #[schema(value_type = Option<String>)]
+    pub read_as: Option<Cow<'static, str>>,
+}

@@ -1,0 +1,35 @@
+//! Bytes to rows, for HTTP and the command line alike.
+//!
+//! `formats` turns bytes into a table of cells, `columns` decides what each column means, `cells`
+//! reads numbers and times, and `walk` joins the three. What depends on a model's settings waits
+//! for [`admit`].
+
+mod admit;
+mod cells;
+mod columns;
+mod curve;
+mod document;
+mod export;
+mod formats;
+mod layout;
+mod merge;
+mod options;
+mod period;
+mod prices;
+mod upload;
+mod values;
+mod walk;
+
+pub use admit::{Admitted, Batch, Split, admit};
+pub use cells::parse_time;
+pub use columns::{ColumnChoice, model_id_from};
+pub use document::{read_json, read_summary};
+pub use export::{CsvWriter, Exported};
+pub use formats::decode_text;
+pub use layout::{ColumnReading, Format, Layout};
+pub use merge::{Conflict, Merged, OnConflict, merge};
+pub use options::{DateOrder, DecimalMark, Limits, ReadOptions, Wide};
+pub use period::{period_span, second_date};
+pub use prices::{PriceUpload, read_prices};
+pub use upload::{ModelUpload, Upload, read};
+pub use walk::Origin;

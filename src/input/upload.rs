@@ -1,0 +1,268 @@
+//! A file's rows, grouped by model and still as they were written.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::cells::stored_label;
+use super::columns::{Curve, Field, Plan, Target};
+use super::walk::{Entry, Origin, Sink, walk};
+use super::{Conflict, Layout, ReadOptions, curve, formats};
+use crate::domain::{Arrival, ModelId, Phase, Refusal, Row, Stamp, Tags, Time};
+
+const MAX_TAGS: usize = 64;
+
+#[derive(Debug, Clone)]
+pub struct Upload {
+    /// Sorted by id, with none twice. Rows that name no model come first.
+    pub models: Vec<ModelUpload>,
+    pub layout: Layout,
+}
+
+/// One model's rows in file order. Never empty.
+#[derive(Debug, Clone)]
+pub struct ModelUpload {
+    pub model: Option<ModelId>,
+    /// Each `time` is the stamp's bare number until [`super::admit`] places it.
+    pub(super) rows: Vec<Row>,
+    pub(super) marks: Vec<Mark>,
+    /// Whether `realised` holds a curve's levels.
+    pub(super) is_curve: bool,
+}
+
+/// What is known of a row besides its values.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Mark {
+    pub origin: Origin,
+    form: Form,
+    pub phase: Option<Phase>,
+    /// As in [`Entry::fractions`].
+    fractions: u16,
+}
+
+/// A stamp without its number, which is kept in the row.
+#[derive(Debug, Clone, Copy)]
+enum Form {
+    Date,
+    Local,
+    Instant { offset_minutes: i16 },
+}
+
+impl Mark {
+    #[inline]
+    pub fn stamp(self, time: Time) -> Stamp {
+        match self.form {
+            Form::Date => Stamp::Date(time),
+            Form::Local => Stamp::Local(time),
+            Form::Instant { offset_minutes } => {
+                Stamp::Instant { utc: time, offset_seconds: i32::from(offset_minutes) * 60 }
+            }
+        }
+    }
+
+    /// Takes in the mark of a row that was merged into this one.
+    pub fn join(&mut self, other: Self) -> Result<(), Conflict> {
+        if let Some((stored, incoming)) = self.phase.zip(other.phase).filter(|(a, b)| a != b) {
+            return Err(Conflict {
+                field: "phase".into(),
+                stored: stored.to_string(),
+                incoming: incoming.to_string(),
+            });
+        }
+        self.phase = self.phase.or(other.phase);
+        self.fractions |= other.fractions;
+        Ok(())
+    }
+
+    pub fn is_date(self) -> bool {
+        matches!(self.form, Form::Date)
+    }
+
+    pub fn is_fraction(self, field: Field) -> bool {
+        self.fractions & 1 << field as u16 != 0
+    }
+}
+
+/// Reads rows from CSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not.
+pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
+    formats::with_table(bytes, options, |table| {
+        let mut plan = Plan::new(table, options, Target::Rows)?;
+        let (Models { mut models, .. }, notes) = walk(table, &plan, options)?;
+        if plan.curve == Curve::Perhaps && models.iter().all(curve::is_plainly_a_curve) {
+            plan.curve = Curve::Yes;
+        }
+        models.iter_mut().for_each(|model| model.is_curve = plan.curve == Curve::Yes);
+        models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
+        Ok(Upload { models, layout: plan.into_layout(table.format(), notes) })
+    })
+}
+
+impl Upload {
+    /// All the rows, provided that none names a model other than `id`.
+    pub fn single(self, id: &ModelId) -> Result<ModelUpload, Refusal> {
+        let mut models = self.models.into_iter();
+        let stranger =
+            models.as_slice().iter().find_map(|rows| Some((rows.model.as_ref().filter(|m| *m != id)?, rows)));
+        if let Some((model, rows)) = stranger {
+            let refusal =
+                Refusal::invalid("wrong_model", format!("these rows are for `{id}`, but this names another"));
+            return Err(rows.origin().blame(refusal).field("model").value(model).remedy(
+                "send a fleet's rows to /v1/observations; pick one column of a wide table with column=realised=NAME",
+            ));
+        }
+        let mut all = models.next().ok_or_else(super::columns::no_rows)?;
+        models.for_each(|more| all.append(more));
+        Ok(ModelUpload { model: Some(id.clone()), ..all })
+    }
+}
+
+impl ModelUpload {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Where the first row stood.
+    pub fn origin(&self) -> Origin {
+        self.marks.first().map(|mark| mark.origin).unwrap_or_default()
+    }
+
+    /// Whether any row makes a call, by a forecast or a position.
+    pub fn has_forecasts(&self) -> bool {
+        self.rows.iter().any(|row| row.forecast.is_some() || row.position.is_some())
+    }
+
+    fn name(&self) -> &str {
+        self.model.as_ref().map_or("", ModelId::as_str)
+    }
+
+    fn append(&mut self, mut later: Self) {
+        self.rows.append(&mut later.rows);
+        self.marks.append(&mut later.marks);
+    }
+}
+
+#[derive(Default)]
+struct Models {
+    models: Vec<ModelUpload>,
+    /// By name; the empty name is no model. It leaves out the first model, which is often the only one.
+    places: HashMap<String, usize>,
+    last: usize,
+    /// By the tags' values, each ended by a NUL.
+    tag_sets: HashMap<String, Tags>,
+    tag_values: String,
+}
+
+impl Models {
+    #[inline]
+    fn find(&self, name: &str) -> Option<usize> {
+        let is_at = |place: &usize| self.models.get(*place).is_some_and(|rows| rows.name() == name);
+        // Files go model by model, or else date by date through the same list of models.
+        [self.last, self.last + 1, 0].into_iter().find(is_at).or_else(|| self.places.get(name).copied())
+    }
+
+    fn add(&mut self, rows: ModelUpload) -> usize {
+        if !self.models.is_empty() {
+            self.places.insert(rows.name().to_owned(), self.models.len());
+        }
+        self.models.push(rows);
+        self.models.len() - 1
+    }
+
+    #[inline]
+    fn place(&mut self, name: &str) -> Result<usize, Refusal> {
+        if let Some(place) = self.find(name) {
+            return Ok(place);
+        }
+        let model = if name.is_empty() { None } else { Some(name.parse()?) };
+        // A fleet's models tend to be of one length, which saves growing each by doubling.
+        let expected = self.models.last().map_or(0, ModelUpload::len);
+        let (rows, marks) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
+        Ok(self.add(ModelUpload { model, rows, marks, is_curve: false }))
+    }
+
+    fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {
+        self.tag_values.clear();
+        for &(_, column) in &entry.plan.tags {
+            entry.with_label(column, |value| {
+                self.tag_values.extend([value, "\0"]);
+                Ok(())
+            })?;
+        }
+        if let Some(tags) = self.tag_sets.get(&self.tag_values) {
+            return Ok(tags.clone());
+        }
+        let mut tags = BTreeMap::new();
+        for (name, column) in
+            entry.plan.tags.iter().filter(|(_, column)| !entry.record.cell(*column).is_blank())
+        {
+            entry.with_label(*column, |value| {
+                if name.is_empty() || tags.len() == MAX_TAGS || tags.contains_key(name) {
+                    return Err(Refusal::invalid(
+                        "invalid_tags",
+                        "a tag with no name, one named twice, or too many",
+                    )
+                    .remedy(format!("give a row at most {MAX_TAGS} tags, each with a name of its own")));
+                }
+                tags.insert(stored_label(name)?, stored_label(value)?);
+                Ok(())
+            })?;
+        }
+        let tags = Tags::new(tags);
+        self.tag_sets.insert(self.tag_values.clone(), tags.clone());
+        Ok(tags)
+    }
+}
+
+impl Sink for Models {
+    #[inline]
+    fn take(&mut self, entry: Entry) -> Result<(), Refusal> {
+        let Entry { plan, record, .. } = entry;
+        self.last = match (&entry.series.model, &plan.model) {
+            (None, Some(slot)) => entry.with_label(slot.column_in(record), |name| self.place(name))?,
+            (model, _) => self.place(model.as_ref().map_or("", ModelId::as_str))?,
+        };
+        let phase = match &plan.phase {
+            Some(slot) if !slot.cell(record).is_blank() => {
+                Some(entry.with_label(slot.column_in(record), str::parse)?)
+            }
+            _ => None,
+        };
+        let (time, form) = match entry.stamp {
+            Stamp::Date(time) => (time, Form::Date),
+            Stamp::Local(time) => (time, Form::Local),
+            Stamp::Instant { utc, offset_seconds } => {
+                (utc, Form::Instant { offset_minutes: (offset_seconds / 60) as i16 })
+            }
+        };
+        let tags = if plan.tags.is_empty() { Tags::default() } else { self.tags(&entry)? };
+        let model = &mut self.models[self.last];
+        model.marks.push(Mark { origin: entry.origin, form, phase, fractions: entry.fractions });
+        model.rows.push(Row {
+            time,
+            forecast: entry.value(Field::Forecast),
+            realised: entry.value(Field::Realised),
+            position: entry.value(Field::Position),
+            cost: entry.value(Field::Cost),
+            benchmark: entry.value(Field::Benchmark),
+            alpha: entry.value(Field::Alpha),
+            symbol: entry.symbol,
+            tags,
+            arrival: Arrival::Unknown,
+        });
+        Ok(())
+    }
+
+    fn append(&mut self, later: Self, rows_before: u32) {
+        for mut more in later.models {
+            more.marks.iter_mut().for_each(|mark| mark.origin.row += rows_before);
+            match self.find(more.name()) {
+                Some(place) => self.models[place].append(more),
+                None => _ = self.add(more),
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Whether a row's numbers make sense: in size, in units and for the model's kind.
+
+use super::cells::shift_point;
+use super::columns::Field;
+use super::period::median_gap;
+use super::upload::Mark;
+use crate::domain::{Kind, Number, Period, Refusal, Row, Settings, Time, Units};
+
+/// A millionfold return or position is no market's doing.
+const MAX_SIZE: f64 = 1e6;
+/// A score may be on any scale, so long as its powers stay finite.
+const MAX_SCORE: f64 = 1e30;
+/// Daily returns whose median size is above this are percentages.
+const MAX_MEDIAN_DAILY: f64 = 0.1;
+const MIN_ROWS_FOR_MEDIAN: usize = 30;
+
+type Column = (Field, fn(&Row) -> Number);
+
+/// The fields that are written in the model's `units`.
+fn returns(kind: Kind) -> &'static [Column] {
+    const ALL: [Column; 3] = [
+        (Field::Realised, |row| row.realised),
+        (Field::Benchmark, |row| row.benchmark),
+        (Field::Forecast, |row| row.forecast),
+    ];
+    if forecasts_returns(kind) { &ALL } else { &ALL[..2] }
+}
+
+fn forecasts_returns(kind: Kind) -> bool {
+    matches!(kind, Kind::Return | Kind::Target)
+}
+
+/// Puts values that were written with a `%` sign into the model's units.
+#[inline]
+pub fn settle_units(row: &mut Row, mark: Mark, settings: &Settings) {
+    let settle = |value: &mut Number, field| {
+        if let Some(fraction) = value.get().filter(|_| mark.is_fraction(field)) {
+            *value = Number::from(match settings.units() {
+                Units::Percent => shift_point(fraction, 2),
+                Units::Bps => shift_point(fraction, 4),
+                // A loss of everything has no logarithm, and must be refused rather than vanish as NaN.
+                units => units.express(fraction).max(f64::NEG_INFINITY),
+            });
+        }
+    };
+    settle(&mut row.realised, Field::Realised);
+    settle(&mut row.benchmark, Field::Benchmark);
+    if forecasts_returns(settings.kind) {
+        settle(&mut row.forecast, Field::Forecast);
+    }
+}
+
+/// The checks on one row, with the limits worked out once.
+pub struct RowCheck {
+    kind: Kind,
+    returns: (f64, f64),
+    forecasts: (f64, f64),
+}
+
+impl RowCheck {
+    pub fn new(settings: &Settings) -> Self {
+        let most = settings.units().express(MAX_SIZE);
+        let returns = (-most.max(MAX_SIZE), most);
+        let forecasts = match settings.kind {
+            Kind::Return | Kind::Target => returns,
+            Kind::Beta => (-MAX_SIZE, MAX_SIZE),
+            _ => (-MAX_SCORE, MAX_SCORE),
+        };
+        Self { kind: settings.kind, returns, forecasts }
+    }
+
+    #[inline]
+    pub fn check(&self, row: &Row) -> Result<(), Refusal> {
+        let size = |field: Field, value: Number, (least, most): (f64, f64)| match value.get() {
+            Some(value) if value < least || value > most => {
+                Err(refuse("absurd_value", field, value, "too large to be real")
+                    .remedy("correct it, or leave it empty"))
+            }
+            _ => Ok(()),
+        };
+        size(Field::Forecast, row.forecast, self.forecasts)?;
+        size(Field::Realised, row.realised, self.returns)?;
+        size(Field::Benchmark, row.benchmark, self.returns)?;
+        size(Field::Position, row.position, (-MAX_SIZE, MAX_SIZE))?;
+        size(Field::Cost, row.cost, (-MAX_SIZE, MAX_SIZE))?;
+        size(Field::Alpha, row.alpha, (-MAX_SIZE, MAX_SIZE))?;
+        let lacks = |field: Field, cause: &str| {
+            Err(Refusal::invalid("wrong_for_kind", cause)
+                .field(field.as_str())
+                .remedy(format!("give the row's `{field}`")))
+        };
+        match (self.kind, row.forecast.get()) {
+            (Kind::Probability, Some(chance)) if !(0.0..=1.0).contains(&chance) => {
+                Err(refuse("wrong_for_kind", Field::Forecast, chance, "not a probability")
+                    .remedy("give a number from 0 to 1, or write it with a % sign"))
+            }
+            (Kind::Pnl, Some(forecast)) => Err(refuse(
+                "wrong_for_kind",
+                Field::Forecast,
+                forecast,
+                "a model of kind pnl has no forecasts",
+            )
+            .remedy("choose another `kind`, or leave the column out with --column ignore=NAME")),
+            (Kind::Rank, Some(_)) if row.symbol.is_none() => {
+                lacks(Field::Symbol, "a rank is a score across symbols")
+            }
+            (Kind::Beta, _) if row.realised.is_some() && row.benchmark.is_none() => {
+                lacks(Field::Benchmark, "a beta is judged against the market's return")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Where `units` was not given: the first row, if any, that shows the returns cannot be fractions.
+pub fn guard_units(rows: &[Row], marks: &[Mark], settings: &Settings, period: Period) -> Result<(), Refusal> {
+    if settings.units.is_some() {
+        return Ok(());
+    }
+    let limit = MAX_MEDIAN_DAILY * (days_in(period, rows) * f64::from(settings.horizon)).max(1.0).sqrt();
+    for &(field, column) in returns(settings.kind) {
+        let bare = || {
+            let values = rows.iter().zip(marks).filter(move |(_, mark)| !mark.is_fraction(field));
+            values.filter_map(move |(row, mark)| Some((column(row).get()?, mark)))
+        };
+        let (mut all, mut moving, mut large, mut impossible) = (0, 0, 0, false);
+        for (value, _) in bare() {
+            all += 1;
+            moving += usize::from(value != 0.0);
+            large += usize::from(value.abs() > limit);
+            impossible |= value < -1.0;
+        }
+        // Days out of the market would hide the size of the rest.
+        let sample = if moving >= MIN_ROWS_FOR_MEDIAN { moving } else { all };
+        let culprit = if impossible {
+            bare().find(|&(value, _)| value < -1.0).zip(Some("as a fraction, it loses more than everything"))
+        } else if sample >= MIN_ROWS_FOR_MEDIAN && large * 2 > sample {
+            bare()
+                .find(|&(value, _)| value.abs() > limit)
+                .zip(Some("most values are too large to be fractions"))
+        } else {
+            None
+        };
+        if let Some(((value, mark), why)) = culprit {
+            let refusal =
+                Refusal::invalid("units_needed", format!("the units of `{field}` are in doubt: {why}"));
+            return Err(mark.origin.blame(refusal).field("units").value(value).remedy(
+                "set `units` (--units) to percent, bps, log or fraction; for prices or equity, give --column equity=NAME",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Trading days in a period.
+fn days_in(period: Period, rows: &[Row]) -> f64 {
+    match period {
+        Period::Intraday { seconds } => f64::from(seconds) / 86_400.0,
+        Period::Day => 1.0,
+        Period::Week => 5.0,
+        Period::Month => 21.0,
+        Period::Event => {
+            median_gap(&rows.iter().map(|row| row.time).collect::<Vec<_>>()) as f64 / Time::DAY as f64
+        }
+    }
+}
+
+#[cold]
+fn refuse(code: &'static str, field: Field, value: f64, cause: &str) -> Refusal {
+    Refusal::invalid(code, cause).field(field.as_str()).value(format_args!("{value:?}"))
+}

@@ -1,0 +1,345 @@
+//! Walks a table's records by a plan, handing each entry to a sink and accounting for all the rest.
+
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::cells::{Amount, Dialect, label_in, looks_like_number, shift_point, symbol_named};
+use super::columns::{Field, Plan, Series, Slot, no_rows};
+use super::formats::{Cell, Record, Table};
+use super::{Format, ReadOptions};
+use crate::domain::{Number, Refusal, Stamp, Symbol};
+
+/// How a row that sums up or signs off a table begins.
+const FOOTER_WORDS: [&str; 22] = [
+    "total",
+    "totals",
+    "subtotal",
+    "grand",
+    "sum",
+    "summe",
+    "gesamt",
+    "totale",
+    "average",
+    "avg",
+    "mean",
+    "count",
+    "rows",
+    "source",
+    "copyright",
+    "note",
+    "notes",
+    "generated",
+    "exported",
+    "downloaded",
+    "highest",
+    "合计",
+];
+const NOTED_LINES: usize = 8;
+
+/// Where a row stood in its file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub(super) row: u32,
+    /// 0 in a format that has no lines.
+    line: u32,
+}
+
+impl Origin {
+    pub fn blame(self, refusal: Refusal) -> Refusal {
+        let refusal = refusal.row(self.row.into());
+        if self.line > 0 { refusal.line(self.line.into()) } else { refusal }
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "row {}", self.row)
+    }
+}
+
+/// One series' share of one record.
+pub struct Entry<'a> {
+    pub plan: &'a Plan,
+    pub series: &'a Series,
+    pub record: Record<'a>,
+    pub origin: Origin,
+    pub stamp: Stamp,
+    pub symbol: Symbol,
+    format: Format,
+    values: [Number; Field::ALL.len()],
+    /// A bit for each field that was written as a percentage and is held as a fraction.
+    pub fractions: u16,
+}
+
+impl<'a> Entry<'a> {
+    #[inline]
+    pub fn value(&self, field: Field) -> Number {
+        self.values[field as usize]
+    }
+
+    /// Reads a column's text, and names the column and the value if that fails.
+    #[inline]
+    pub fn with_label<T>(
+        &self,
+        column: usize,
+        read: impl FnOnce(&str) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let cell = self.record.cell(column);
+        label_in(cell, self.format)
+            .and_then(|label| read(&label))
+            .map_err(|r| blame_cell(r, self.plan, column, cell))
+    }
+}
+
+pub trait Sink: Default + Send {
+    fn take(&mut self, entry: Entry) -> Result<(), Refusal>;
+
+    /// Adds what a later part of the table gave, whose row numbers started again from 1.
+    fn append(&mut self, later: Self, rows_before: u32);
+}
+
+/// The filled sink, and a note on anything left out.
+pub fn walk<S: Sink>(
+    table: &dyn Table,
+    plan: &Plan,
+    options: &ReadOptions,
+) -> Result<(S, Vec<String>), Refusal> {
+    let dialect = Dialect::new(table, plan, options);
+    let walk_part = |part| {
+        let mut walker = Walker::new(table, plan, &dialect, options);
+        table.scan(part, &mut |record| walker.visit(record).map(ControlFlow::Continue))?;
+        Ok(walker.haul)
+    };
+    let side_by_side = || {
+        let hauls: Result<Vec<Haul<S>>, Refusal> =
+            (0..table.parts()).into_par_iter().map(Some).map(walk_part).collect();
+        hauls.ok()?.into_iter().reduce(Haul::followed_by)
+    };
+    // Only one pass from the top is sure to meet the first fault and to know its row.
+    let haul = (table.parts() > 1).then(side_by_side).flatten().map_or_else(|| walk_part(None), Ok)?;
+    options.limits.check_rows(haul.entries)?;
+    if haul.entries == 0 {
+        return Err(no_rows());
+    }
+    let notes = [(haul.without_values, "holds no value"), (haul.not_data, "is not data")];
+    Ok((haul.sink, notes.into_iter().filter_map(|(skipped, why)| skipped.note(why)).collect()))
+}
+
+#[derive(Default)]
+struct Haul<S> {
+    sink: S,
+    rows: u32,
+    entries: usize,
+    without_values: Skipped,
+    not_data: Skipped,
+}
+
+impl<S: Sink> Haul<S> {
+    fn followed_by(mut self, later: Self) -> Self {
+        self.sink.append(later.sink, self.rows);
+        self.rows += later.rows;
+        self.entries += later.entries;
+        self.without_values.append(later.without_values);
+        self.not_data.append(later.not_data);
+        self
+    }
+}
+
+#[derive(Default)]
+struct Skipped {
+    count: usize,
+    first_lines: Vec<u32>,
+}
+
+impl Skipped {
+    fn add(&mut self, line: u32) {
+        self.count += 1;
+        if self.first_lines.len() < NOTED_LINES && line > 0 {
+            self.first_lines.push(line);
+        }
+    }
+
+    fn append(&mut self, later: Self) {
+        self.count += later.count;
+        self.first_lines.extend(later.first_lines);
+    }
+
+    fn note(self, why: &str) -> Option<String> {
+        let lines: Vec<String> = self.first_lines.iter().take(NOTED_LINES).map(u32::to_string).collect();
+        match (self.count, lines.len()) {
+            (0, _) => None,
+            (count, 0) => Some(format!("Skipped each row that {why}: {count} in all.")),
+            (1, _) => Some(format!("Skipped line {}, which {why}.", lines[0])),
+            (count, shown) => {
+                let more = if count > shown { format!(" and {} more", count - shown) } else { String::new() };
+                Some(format!("Skipped each line that {why}: {}{more}.", lines.join(", ")))
+            }
+        }
+    }
+}
+
+struct Walker<'a, S> {
+    plan: &'a Plan,
+    dialect: &'a Dialect<'a>,
+    options: &'a ReadOptions,
+    format: Format,
+    /// The fewest cells that reach every column in use.
+    min_cells: usize,
+    symbols: HashMap<String, Symbol>,
+    haul: Haul<S>,
+}
+
+impl<'a, S: Sink> Walker<'a, S> {
+    fn new(table: &dyn Table, plan: &'a Plan, dialect: &'a Dialect<'a>, options: &'a ReadOptions) -> Self {
+        let min_cells = plan.fields().map(|(_, slot)| slot.column + 1).max().unwrap_or(0);
+        let (symbols, haul) = Default::default();
+        Self { plan, dialect, options, format: table.format(), min_cells, symbols, haul }
+    }
+
+    fn visit(&mut self, record: Record) -> Result<(), Refusal> {
+        if self.plan.header.covers(record) {
+            return Ok(());
+        }
+        let origin = Origin { row: self.haul.rows + 1, line: record.line };
+        match self.stamp(record) {
+            Ok(stamp) => self.read_row(record, stamp, origin),
+            Err(refusal) if matches!(self.format, Format::Json | Format::Parquet) => Err(refusal),
+            Err(_) if record.filled().next().is_none() => Ok(()),
+            Err(_) if self.is_repeated_header(record) || self.is_remark(record) => {
+                self.haul.not_data.add(record.line);
+                Ok(())
+            }
+            Err(refusal) => self.check_width(record).and(Err(refusal)),
+        }
+        .map_err(|refusal| origin.blame(refusal))
+    }
+
+    #[inline]
+    fn stamp(&self, record: Record) -> Result<Stamp, Refusal> {
+        let column = self.plan.time.column_in(record);
+        let cell = record.cell(column);
+        let stamp =
+            self.dialect.stamp(cell).map_err(|refusal| blame_cell(refusal, self.plan, column, cell))?;
+        let Some(clock) = &self.plan.clock else { return Ok(stamp) };
+        let cell = clock.cell(record);
+        Dialect::with_clock(stamp, cell).map_err(|refusal| blame_cell(refusal, self.plan, clock.column, cell))
+    }
+
+    #[inline]
+    fn read_row(&mut self, record: Record, stamp: Stamp, origin: Origin) -> Result<(), Refusal> {
+        self.check_width(record)?;
+        self.haul.rows += 1;
+        let (plan, format, entries_before) = (self.plan, self.format, self.haul.entries);
+        for series in &plan.series {
+            let (symbol, values) = Default::default();
+            let mut entry =
+                Entry { plan, series, record, origin, stamp, symbol, format, values, fractions: 0 };
+            let mut any = false;
+            for (field, slot) in &series.values {
+                any |= self.read_value(&mut entry, *field, slot)?;
+                if series.needs_first && !any {
+                    break;
+                }
+            }
+            if any {
+                entry.symbol = self.symbol(&entry)?;
+                self.haul.entries += 1;
+                self.haul.sink.take(entry)?;
+            }
+        }
+        if self.haul.entries == entries_before {
+            self.haul.without_values.add(record.line);
+        }
+        self.options.limits.check_rows(self.haul.entries)
+    }
+
+    /// Whether the field has a value.
+    #[inline]
+    fn read_value(&self, entry: &mut Entry, field: Field, slot: &Slot) -> Result<bool, Refusal> {
+        let column = slot.column_in(entry.record);
+        let cell = entry.record.cell(column);
+        let header = &self.plan.header;
+        let amount = self.dialect.amount(cell, column).map_err(|r| blame_cell(r, self.plan, column, cell))?;
+        let (value, is_fraction) = match (amount, header.scales[column]) {
+            (Amount::Missing, _) => return Ok(false),
+            (Amount::Plain(value), _) if header.missing_code == Some(value) => return Ok(false),
+            (Amount::Plain(value), None) => (value, false),
+            (Amount::Plain(value), Some(places)) => (shift_point(value, places), true),
+            (Amount::Fraction(value), _) => (value, true),
+        };
+        entry.values[field as usize] = value.into();
+        entry.fractions |= u16::from(is_fraction) << field as u16;
+        Ok(true)
+    }
+
+    #[inline]
+    fn symbol(&mut self, entry: &Entry) -> Result<Symbol, Refusal> {
+        let (None, Some(slot)) = (&entry.series.symbol, &self.plan.symbol) else {
+            return Ok(entry.series.symbol.clone().unwrap_or_default());
+        };
+        entry.with_label(slot.column_in(entry.record), |name| {
+            if let Some(symbol) = self.symbols.get(name) {
+                return Ok(symbol.clone());
+            }
+            let symbol = symbol_named(name)?;
+            self.symbols.insert(name.to_owned(), symbol.clone());
+            Ok(symbol)
+        })
+    }
+
+    /// A cell too many or too few may have moved every value after it into the wrong column.
+    #[inline]
+    fn check_width(&self, record: Record) -> Result<(), Refusal> {
+        let (cells, names) = (record.cells.len(), self.plan.header.names.len());
+        if cells == names || self.format != Format::Csv {
+            return Ok(());
+        }
+        let remedy = match record.cells.iter().skip(names).find(|cell| !cell.is_blank()) {
+            Some(_) => "put quotes around any value that holds the separator, such as a decimal comma",
+            None if cells < self.min_cells => {
+                "give every column a cell, empty if need be, with the header's separator"
+            }
+            None => return Ok(()),
+        };
+        let shown: Vec<String> = record.cells.iter().take(12).map(Cell::to_string).collect();
+        Err(Refusal::invalid("ragged_row", format!("the header has {names} cells but this row has {cells}"))
+            .value(shown.join(" | "))
+            .remedy(remedy))
+    }
+
+    fn is_repeated_header(&self, record: Record) -> bool {
+        let header = &self.plan.header;
+        self.plan
+            .value_columns()
+            .all(|column| record.cell(column).label().eq_ignore_ascii_case(&header.names[column]))
+    }
+
+    /// Whether a record with no time is a total or a remark, rather than data gone wrong.
+    fn is_remark(&self, record: Record) -> bool {
+        let first = record.filled().next().map(|cell| cell.label().to_lowercase()).unwrap_or_default();
+        let word = first.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        // Spreadsheets' errors, and dates too wide for their column, also start with `#`.
+        let is_comment = first.starts_with("# ") || first.starts_with('©');
+        let is_label = FOOTER_WORDS.contains(&word) || is_comment || first.ends_with(':');
+        // A model called `mean-reversion` is no footer: its row has something in the time column.
+        let time = self.plan.time.cell(record);
+        if is_label && (time.is_blank() || self.plan.time.column == 0 || record.filled().count() == 2) {
+            return true;
+        }
+        let text: String = record.filled().map(Cell::label).collect();
+        let digits = text.bytes().filter(u8::is_ascii_digit).count();
+        let has_values = self.plan.value_columns().any(|column| looks_like_number(record.cell(column)));
+        let is_full = self.plan.fields().all(|(_, slot)| !slot.cell(record).is_blank());
+        !has_values && !is_full && digits * 3 <= text.len()
+    }
+}
+
+#[cold]
+fn blame_cell(refusal: Refusal, plan: &Plan, column: usize, cell: &Cell) -> Refusal {
+    let field = plan.fields().find(|(_, slot)| slot.column == column).map(|(field, _)| field.as_str());
+    let name = plan.header.names[column].as_str();
+    let refusal = refusal.field(if name.is_empty() { field.unwrap_or_default() } else { name });
+    if cell.is_blank() { refusal } else { refusal.value(cell) }
+}
