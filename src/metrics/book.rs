@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 
 use super::kinds::{Bet, Leg, Scorer, is_forecast, is_scored};
@@ -30,6 +31,20 @@ pub fn scorable(kind: Kind, rows: &[Row]) -> impl DoubleEndedIterator<Item = &[R
     rows.chunk_by(|a, b| a.time == b.time).filter(move |period| {
         period.iter().any(|row| is_scored(kind, row))
             && (Some(period[0].time) < last_outcome || !period.iter().any(|row| is_pending(kind, row)))
+    })
+}
+
+/// The rows of these periods that have their outcome.
+pub fn scored_rows<'a>(periods: &[Scored<'a>]) -> impl Iterator<Item = &'a Row> + Clone {
+    periods.iter().flat_map(|period| period.rows).filter(|row| row.realised.is_some())
+}
+
+/// The periods of each calendar year.
+pub fn by_year<'s, 'a>(mut periods: &'s [Scored<'a>]) -> impl Iterator<Item = (i32, &'s [Scored<'a>])> {
+    std::iter::from_fn(move || {
+        let year = periods.first()?.time.date().year();
+        let length = periods.partition_point(|period| period.time.date().year() == year);
+        Some((year, periods.split_off(..length)?))
     })
 }
 
@@ -82,8 +97,10 @@ impl Book {
 
     /// Changes a row so that it scores the opposite.
     pub fn mirror(&self, row: &mut Row) {
+        let neutral = self.scorer.neutral_return(row);
         // No return can be worse than losing everything.
-        let opposite = |realised| self.units.express((-self.units.to_fraction(realised)).max(-0.99));
+        let opposite =
+            |realised| self.units.express((2.0 * neutral - self.units.to_fraction(realised)).max(-0.99));
         row.realised = row.realised.get().map(opposite).into();
     }
 

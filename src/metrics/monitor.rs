@@ -55,6 +55,8 @@ impl Monitor {
             periods.push(period);
         }
 
+        feed.lookahead.go_live(history.summary.as_ref(), &calendar);
+
         let mut window = Sliding::new(calendar.window as usize);
         let last_window = &periods[periods.len().saturating_sub(calendar.window as usize)..];
         let rolling = last_window.iter().fold(Tally::default(), |_, period| window.push(period.point));

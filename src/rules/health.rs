@@ -15,6 +15,7 @@ use crate::metrics::book::{Scored, scorable};
 use crate::metrics::catalog::{Sample, in_scope};
 use crate::metrics::detector::Budget;
 use crate::metrics::monitor::Monitor;
+use crate::metrics::prices::Tracks;
 use crate::metrics::studies::Studies;
 use crate::metrics::{Figure, Scope};
 
@@ -76,6 +77,7 @@ pub fn health(subject: &Subject) -> Health {
     let record = Record {
         settings,
         history,
+        tracks: Tracks::for_touches(settings, history, subject.prices),
         monitor,
         pnl: periods.iter().map(|it| it.point.pnl).collect(),
         periods,
@@ -93,6 +95,7 @@ pub fn health(subject: &Subject) -> Health {
         metrics.insert(scope, figures.collect());
     }
 
+    let (backtest, live) = record.periods.split_at(live_from);
     Health {
         model: subject.id.clone(),
         status: fold.state.status,
@@ -107,7 +110,13 @@ pub fn health(subject: &Subject) -> Health {
         unknown_rules: unknown_rules(&fold),
         metrics,
         undefined,
-        studies: Studies::default(),
+        studies: Studies::of(
+            settings,
+            monitor.calendar.window as usize,
+            backtest,
+            live,
+            record.tracks.as_ref(),
+        ),
         transitions: std::mem::take(&mut fold.transitions),
     }
 }
@@ -116,6 +125,7 @@ pub fn health(subject: &Subject) -> Health {
 struct Record<'a> {
     settings: &'a Settings,
     history: &'a History,
+    tracks: Option<Tracks>,
     monitor: &'a Monitor,
     periods: Vec<Scored<'a>>,
     pnl: Vec<f64>,
@@ -140,6 +150,8 @@ impl Record<'_> {
         Sample {
             view: self.monitor.view(scope),
             settings: self.settings,
+            history: self.history,
+            tracks: self.tracks.as_ref(),
             periods: &self.periods[range.clone()],
             pnl: &self.pnl[range],
             rows,

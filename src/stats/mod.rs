@@ -1,16 +1,37 @@
 //! Mathematics on slices and running sums.
 
+pub mod autocorrelation;
 pub mod cusum;
 pub mod decline;
+pub mod diebold_mariano;
+pub mod ensemble;
 pub mod equity;
 pub mod lagged;
 pub mod moments;
 pub mod normal;
+pub mod ranks;
+pub mod regression;
 pub mod sharpe;
 pub mod sliding;
+pub mod student;
 pub mod tracking;
+pub mod trend;
+pub mod unit_root;
 
 use std::fmt;
+
+/// The result of a hypothesis test, and the lags that it used.
+#[derive(Debug, Clone, Copy)]
+pub struct Test {
+    pub statistic: f64,
+    pub p: f64,
+    pub lags: usize,
+}
+
+/// Zero for no values.
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
 
 /// Why a figure has no value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,12 +1,18 @@
 //! Every metric, defined once. Health documents, rules, the dashboard and the docs all read this.
 
+mod beta;
 mod capacity;
 mod counts;
 mod decay;
 mod direction;
 mod drawdown;
+mod errors;
 mod feed;
+mod lookahead;
+mod passive;
+mod rank;
 mod returns;
+mod target;
 mod unit;
 
 use serde::{Deserialize, Serialize};
@@ -16,21 +22,30 @@ pub use self::unit::Unit;
 use super::baseline::NO_BACKTEST;
 use super::book::Scored;
 use super::monitor::Monitor;
+use super::prices::Tracks;
 use super::tally::Tally;
-use crate::domain::{BacktestSummary, Kind, PeriodTime, Row, Settings, words};
+use crate::domain::{BacktestSummary, History, Kind, PeriodTime, Row, Settings, words};
 use crate::stats::Undefined;
 use crate::stats::equity::Equity;
 
 const FAMILIES: &[Family] = &[
     counts::FAMILY,
+    errors::PROBABILITY,
+    rank::FAMILY,
+    target::FAMILY,
+    beta::FAMILY,
+    errors::ERRORS,
     direction::FAMILY,
+    passive::PASSIVE,
     returns::FAMILY,
     drawdown::FAMILY,
+    passive::BENCHMARK,
     decay::DETECTOR,
     decay::SHORTFALL,
     decay::LINES,
     capacity::FAMILY,
     feed::FAMILY,
+    lookahead::FAMILY,
 ];
 
 words! {
@@ -104,6 +119,10 @@ impl View<'_> {
 pub struct Sample<'a> {
     pub view: View<'a>,
     pub settings: &'a Settings,
+    /// The whole model's rows, whatever the scope.
+    pub history: &'a History,
+    /// The prices of a `target` model.
+    pub tracks: Option<&'a Tracks>,
     pub periods: &'a [Scored<'a>],
     /// The P&L of each of `periods`.
     pub pnl: &'a [f64],

@@ -2,12 +2,14 @@
 
 mod drift;
 mod frozen;
+mod lookahead;
 mod rhythm;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::drift::Drift;
 pub use self::frozen::Frozen;
+pub use self::lookahead::Lookahead;
 pub use self::rhythm::Rhythm;
 use super::book::Scored;
 use super::calendar::Calendar;
@@ -26,6 +28,7 @@ pub struct Feed {
     pub frozen: Frozen,
     pub drift: Drift,
     pub rhythm: Rhythm,
+    pub lookahead: Lookahead,
     largest_payoff: f64,
     /// The last period's size in expected volatilities if it was an outlier, else zero.
     pub outlier: f64,
@@ -47,6 +50,7 @@ impl Feed {
             frozen: Frozen::new(calendar.periods_per_year),
             drift: Drift::new(calendar.window),
             rhythm: Rhythm::default(),
+            lookahead: Lookahead::new(settings, calendar),
             largest_payoff: 0.0,
             outlier: 0.0,
             implausible_move: settings.units.is_none().then(|| IMPLAUSIBLE_DAILY_MOVE * days.sqrt()),
@@ -84,6 +88,7 @@ impl Feed {
     #[inline]
     fn follow(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar) {
         self.rhythm.observe(period.time, calendar);
+        self.lookahead.observe(legs, period.rows);
         if self.has_forecasts {
             self.frozen.observe(legs);
             self.drift.observe(legs);
@@ -94,6 +99,7 @@ impl Feed {
     pub fn reset(&mut self) {
         self.frozen.accept();
         self.drift.recentre();
+        self.lookahead.reset();
         (self.outlier, self.live_returns, self.implausible_returns) = (0.0, 0, 0);
     }
 }

@@ -1,12 +1,19 @@
 //! What each kind of forecast means: the positions that it implies and the score that it earns.
 
+pub mod beta;
+pub mod errors;
 mod pnl;
+pub mod probability;
+pub mod rank;
+mod returns;
 mod signal;
+pub mod target;
 
 use serde::{Deserialize, Serialize};
 
+use self::beta::BetaScorer;
 use super::tally::{Calls, Sums};
-use crate::domain::{Kind, Row, Settings, Symbol};
+use crate::domain::{Kind, Row, Settings, Symbol, Units};
 
 /// One symbol's part in a scored period. Returns are simple fractions, whatever the units posted.
 #[derive(Debug, Clone)]
@@ -14,7 +21,7 @@ pub struct Leg {
     /// Its place among the period's rows.
     pub index: usize,
     pub symbol: Symbol,
-    /// The posted position where there is no forecast.
+    /// The posted position where there is no forecast. The kind makes it a signed number.
     pub forecast: f64,
     pub realised: f64,
     pub posted_position: Option<f64>,
@@ -45,22 +52,42 @@ pub struct Marks {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Scorer {
     Signal,
+    Return(Units),
+    Probability,
+    Rank,
+    Beta(BetaScorer),
     Pnl,
 }
 
 impl Scorer {
-    pub fn new(settings: &Settings, _backtest: &[Row]) -> Self {
+    pub fn new(settings: &Settings, backtest: &[Row]) -> Self {
         match settings.kind {
             Kind::Pnl => Self::Pnl,
-            _ => Self::Signal,
+            Kind::Signal => Self::Signal,
+            Kind::Return | Kind::Target => Self::Return(settings.units()),
+            Kind::Probability => Self::Probability,
+            Kind::Rank => Self::Rank,
+            Kind::Beta => Self::Beta(BetaScorer::new(settings.units(), backtest)),
+        }
+    }
+
+    /// The return at which a row would score zero.
+    pub fn neutral_return(&self, row: &Row) -> f64 {
+        match self {
+            Self::Beta(scorer) => scorer.neutral_return(row).unwrap_or(0.0),
+            _ => 0.0,
         }
     }
 
     /// Sets each leg's conviction and position, and marks the period. `legs` is never empty.
     #[inline]
-    pub fn mark(&mut self, legs: &mut [Leg], _rows: &[Row], horizon: f64) -> Marks {
+    pub fn mark(&mut self, legs: &mut [Leg], rows: &[Row], horizon: f64) -> Marks {
         match self {
-            Self::Signal => signal::mark(legs, horizon, |forecast| forecast),
+            Self::Signal => signal::mark(legs, horizon),
+            Self::Return(units) => returns::mark(legs, rows, horizon, *units),
+            Self::Probability => probability::mark(legs, rows, horizon),
+            Self::Rank => rank::mark(legs, horizon),
+            Self::Beta(scorer) => scorer.mark(legs, rows),
             Self::Pnl => pnl::mark(legs, horizon),
         }
     }

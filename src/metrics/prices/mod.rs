@@ -28,28 +28,34 @@ pub fn fill_outcomes(settings: &Settings, history: &mut History, prices: &Prices
     }
 }
 
-/// The names in the feed that may price a model with these symbols.
-pub fn feed_symbols(symbols: &BTreeSet<Symbol>) -> BTreeSet<Symbol> {
-    let nameless = (symbols.len() == 1).then(Symbol::default);
-    symbols.iter().cloned().chain(nameless).collect()
-}
-
 /// The earliest bar or row that can bear on the outcomes of rows from `time` on.
 pub fn needed_from(period: Period, time: Time) -> Time {
     let before = period.span(Time(period.span(time).start.0 - 1)).start;
     Time(before.0 - track::LOOKBACK)
 }
 
-/// Whether rows before `boundary` keep their outcomes when only bars written as `changed` or later have
-/// changed. `prices` must reach back to what is [`needed_from`] the boundary.
-pub fn spares_rows_before(boundary: Time, changed: Time, settings: &Settings, prices: &Prices) -> bool {
+/// Whether the rows of `symbols` before `boundary` keep their outcomes, when only bars written as `changed`
+/// or later have changed. `prices` must reach back to what is [`needed_from`] the boundary.
+pub fn spares_rows_before(
+    boundary: Time,
+    changed: Time,
+    settings: &Settings,
+    symbols: &BTreeSet<Symbol>,
+    prices: &Prices,
+) -> bool {
     let offset = track::grid_offset(settings.period(), boundary);
-    let spares = |bars: &Vec<Bar>| {
-        let unchanged = bars.partition_point(|bar| bar.stamp.instant(None) < changed);
-        let settled = || Track::new(settings, offset, &bars[..unchanged], &[]).periods_from(boundary);
-        unchanged == bars.len() || settled() >= settings.horizon as usize
+    let spares = |symbol: &Symbol| {
+        let bars = prices.get(symbol).map_or(&[][..], Vec::as_slice);
+        let unchanged = &bars[..bars.partition_point(|bar| bar.stamp.instant(None) < changed)];
+        // Only the whole history can say whether prices with no symbol stand in for these.
+        if unchanged.is_empty() && prices.contains_key(&Symbol::default()) {
+            return false;
+        }
+        unchanged.len() == bars.len()
+            || Track::new(settings, offset, unchanged, &[]).periods_from(boundary)
+                >= settings.horizon as usize
     };
-    changed >= needed_from(settings.period(), boundary) && prices.values().all(spares)
+    changed >= needed_from(settings.period(), boundary) && symbols.iter().all(spares)
 }
 
 fn is_bet(row: &Row) -> bool {
@@ -63,7 +69,12 @@ pub struct Tracks {
 }
 
 impl Tracks {
-    pub fn new(settings: &Settings, history: &History, prices: &Prices) -> Self {
+    /// Only a `target` model looks at prices for more than its outcomes.
+    pub fn for_touches(settings: &Settings, history: &History, prices: Option<&Prices>) -> Option<Self> {
+        prices.filter(|_| settings.kind == Kind::Target).map(|prices| Self::new(settings, history, prices))
+    }
+
+    fn new(settings: &Settings, history: &History, prices: &Prices) -> Self {
         let period = settings.period();
         let mut forecast_times: HashMap<(Symbol, i64), Vec<Time>> = HashMap::default();
         for row in history.backtest.iter().chain(&history.live).filter(|row| is_bet(row)) {

@@ -7,7 +7,7 @@ use crate::domain::{Bar, Period, Settings, Stamp, Time};
 /// The longest regular holidays, in China and Japan, leave eleven days between closes.
 const LONGEST_CLOSURE: i64 = 11 * Time::DAY;
 /// How far before a period the bars that decide its return can lie.
-pub const LOOKBACK: i64 = LONGEST_CLOSURE + 2 * Time::WEEK;
+pub const LOOKBACK: i64 = LONGEST_CLOSURE + Time::WEEK + Time::DAY;
 /// An intraday gap at least this long is a night; a shorter one is a hole unless it recurs daily.
 const NIGHT: i64 = 12 * Time::HOUR;
 /// Exchanges and time zones start their hours on a quarter.

@@ -4,12 +4,38 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{Kind, ModelId, PeriodTime};
+use super::pairs::pairs;
+use super::scoring::{Scoring, main_metrics};
+use super::thinning::thinned;
+use crate::domain::{History, Kind, ModelId, PeriodTime, Prices, Refusal, Settings, Time, words};
+use crate::metrics::book::Scored;
+use crate::metrics::kinds::has_pnl;
+
+pub const MOST_COMPARED: usize = 20;
+
+words! {
+    /// The periods that a comparison may draw on.
+    #[derive(Default)]
+    Stretch, "scope" {
+        #[default]
+        Live = "live",
+        Backtest = "backtest",
+        All = "all",
+    }
+}
+
+/// A model to compare. Its outcomes are already filled in.
+#[derive(Clone, Copy)]
+pub struct Entrant<'a> {
+    pub id: &'a ModelId,
+    pub settings: &'a Settings,
+    pub history: &'a History,
+    pub prices: Option<&'a Prices>,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
-    /// `live`, `backtest` or `all`.
-    pub scope: String,
+    pub scope: Stretch,
     pub periods: u64,
     pub from: PeriodTime,
     pub to: PeriodTime,
@@ -40,7 +66,7 @@ pub struct Pair {
     /// The Sharpe ratio of `a` less that of `b`, and its two-sided p-value.
     pub sharpe_difference: Option<f64>,
     pub sharpe_p: Option<f64>,
-    /// What Diebold–Mariano compares: `squared_error`, `brier`, `ic` or `pnl`.
+    /// What Diebold–Mariano compares: `squared_error`, `brier`, `ic`, or `pnl` scaled to equal volatility.
     pub loss: String,
     /// Negative when `a` does better.
     pub dm_stat: Option<f64>,
@@ -50,4 +76,83 @@ pub struct Pair {
     /// The better model, when the difference is more than noise: `adjusted_p` is under 0.05.
     pub better: Option<ModelId>,
     pub message: String,
+}
+
+/// Refuses a number of models that cannot be compared, before any is loaded.
+pub fn check_comparable(models: usize) -> Result<(), Refusal> {
+    if (2..=MOST_COMPARED).contains(&models) {
+        return Ok(());
+    }
+    let refusal = Refusal::invalid(
+        "invalid_comparison",
+        format!("a comparison takes 2 to {MOST_COMPARED} models, not {models}"),
+    );
+    Err(refusal.field("models").remedy("name them, with commas between"))
+}
+
+pub fn compare(entrants: &[Entrant], scope: Stretch) -> Result<Comparison, Refusal> {
+    check_comparable(entrants.len())?;
+    let (first, period) = (entrants[0].id, entrants[0].settings.period());
+    if let Some(other) = entrants.iter().find(|entrant| entrant.settings.period() != period) {
+        let cause =
+            format!("`{first}` has the period {period}, and `{}` has {}", other.id, other.settings.period());
+        return Err(Refusal::invalid("different_periods", cause)
+            .field("models")
+            .remedy("compare models of one period"));
+    }
+    let scorings: Vec<_> =
+        entrants.iter().map(|it| Scoring::new(it.settings, it.history, it.prices)).collect();
+    // One model may date a month by its first day and another by its last.
+    let shared = common_periods(&scorings, scope, |time| period.span(time).start);
+    let [from, .., to] = &shared[0][..] else {
+        let cause =
+            format!("the models share {} scored periods in the scope `{scope}`, and need 2", shared[0].len());
+        return Err(Refusal::invalid("no_common_periods", cause)
+            .field("scope")
+            .remedy("try `all`, or other models"));
+    };
+
+    let keys: indexmap::IndexSet<_> = entrants.iter().flat_map(|it| main_metrics(it.settings.kind)).collect();
+    let keys: Vec<_> = keys.into_iter().collect();
+    let contender = |((entrant, scoring), periods): ((&Entrant, &Scoring), &Vec<Scored>)| {
+        let (metrics, undefined) = scoring.measure(periods, &keys);
+        let kind = entrant.settings.kind;
+        let equity = periods.iter().filter(|_| has_pnl(kind)).scan(1.0, |equity: &mut f64, period| {
+            *equity = (*equity * (1.0 + period.point.pnl).max(0.0)).min(f64::MAX);
+            Some(*equity)
+        });
+        let equity = thinned(&equity.collect::<Vec<_>>(), |equity| *equity);
+        Contender { model: entrant.id.clone(), kind, metrics, undefined, equity }
+    };
+    let models: Vec<_> = entrants.iter().zip(&scorings).zip(&shared).map(contender).collect();
+    Ok(Comparison {
+        scope,
+        periods: shared[0].len() as u64,
+        from: period.label(from.time),
+        to: period.label(to.time),
+        times: thinned(&shared[0], |scored| period.label(scored.time)),
+        pairs: pairs(entrants, &models, &shared),
+        models,
+    })
+}
+
+/// Each model's periods at the times that all have.
+fn common_periods<'a>(
+    scorings: &[Scoring<'a>],
+    scope: Stretch,
+    key: impl Fn(Time) -> Time,
+) -> Vec<Vec<Scored<'a>>> {
+    let within = |scoring: &Scoring<'a>| match scope {
+        Stretch::Live => scoring.live().to_vec(),
+        Stretch::Backtest => scoring.backtest().to_vec(),
+        Stretch::All => scoring.periods.clone(),
+    };
+    let mut shared: Vec<_> = scorings.iter().map(within).collect();
+    let mut seen: foldhash::HashMap<Time, usize> = foldhash::HashMap::default();
+    for periods in &mut shared {
+        periods.dedup_by_key(|period| key(period.time));
+        periods.iter().for_each(|period| *seen.entry(key(period.time)).or_default() += 1);
+    }
+    shared.iter_mut().for_each(|periods| periods.retain(|period| seen[&key(period.time)] == scorings.len()));
+    shared
 }

@@ -1,11 +1,61 @@
 //! Tables and tests that are too costly to run at every period, made once for a report.
 
+mod bands;
+pub(super) mod beta;
 mod breakdown;
+mod calibration;
 mod cohort;
 mod comparison;
+mod pairs;
+mod rank;
+mod scoring;
 mod tables;
+mod target;
+mod thinning;
 
-pub use breakdown::{Breakdown, Group};
-pub use cohort::{Cohort, CohortModel, Importance, Learner, Relation, Selection, TopTen};
-pub use comparison::{Comparison, Contender, Pair};
+pub use breakdown::{Breakdown, Group, breakdown};
+pub use cohort::{Cohort, CohortModel, Importance, Learner, Record, Relation, Selection, TopTen, cohort};
+pub use comparison::{Comparison, Contender, Entrant, Pair, Stretch, check_comparable, compare};
 pub use tables::*;
+
+use super::book::{Scored, scored_rows};
+use super::kinds::target::aims;
+use super::prices::Tracks;
+use crate::domain::{Kind, Phase, Settings};
+
+impl Studies {
+    /// `window` is the length of the rolling scope.
+    pub fn of(
+        settings: &Settings,
+        window: usize,
+        backtest: &[Scored],
+        live: &[Scored],
+        tracks: Option<&Tracks>,
+    ) -> Self {
+        let mut studies = Self::default();
+        match settings.kind {
+            Kind::Signal | Kind::Return | Kind::Pnl => {}
+            Kind::Probability => {
+                let [backtest, live] =
+                    [backtest, live].map(|periods| calibration::calibration(scored_rows(periods)));
+                studies.calibration = Some(Calibration { backtest, live });
+            }
+            Kind::Rank => studies.rank = Some(rank::study(settings, window, backtest, live)),
+            Kind::Target => {
+                let (phase, periods) =
+                    if live.is_empty() { (Phase::Backtest, backtest) } else { (Phase::Live, live) };
+                let aims: Vec<_> = aims(settings, scored_rows(periods), tracks).collect();
+                studies.target = Some(target::study(settings, phase, &aims));
+            }
+            Kind::Beta => {
+                let units = settings.units();
+                let whole = beta::Paths::new(scored_rows(backtest).chain(scored_rows(live)), units);
+                let current =
+                    beta::Paths::new(scored_rows(if live.is_empty() { backtest } else { live }), units);
+                studies.beta =
+                    beta::study(settings, window, &whole, &current, live.first().map(|period| period.time));
+            }
+        }
+        studies
+    }
+}

@@ -53,7 +53,7 @@ pub struct RankStudy {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TargetStudy {
-    /// Live, or the backtest until a live window has closed.
+    /// Live, or the backtest until a live period is scored.
     pub phase: Phase,
     pub all: TargetGroup,
     /// One table for each tag on the rows, such as risk band and asset class.

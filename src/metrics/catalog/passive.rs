@@ -1,0 +1,105 @@
+//! What the model adds to doing nothing clever: holding one side for ever, or holding the benchmark.
+
+use super::{DIRECTIONAL, Family, Metric, SPANS, Sample, TRADED, Unit, Value, View};
+use crate::metrics::book::by_year;
+use crate::metrics::tally::Calls;
+use crate::stats::autocorrelation::{Kernel, long_run_variance};
+use crate::stats::moments::Moments;
+use crate::stats::regression::Line;
+use crate::stats::{Undefined, mean};
+
+pub const PASSIVE: Family = Family {
+    name: "Passive benchmark",
+    scopes: SPANS,
+    metrics: &[
+        Metric::costly("passive_paralleling", "Passive Paralleling", Unit::Ratio, passive_paralleling)
+            .means("The hit rate over that of the better passive side, each averaged over calendar years. Above 1 adds value.")
+            .higher()
+            .only(DIRECTIONAL),
+        Metric::running("long_ratio", "Against always long", Unit::Ratio, |view| ratio(view, view.tally.calls.rises()))
+            .means("The hit rate over that of always being long.")
+            .higher()
+            .only(DIRECTIONAL),
+        Metric::running("short_ratio", "Against always short", Unit::Ratio, short_ratio)
+            .means("The hit rate over that of always being short.")
+            .higher()
+            .only(DIRECTIONAL),
+    ],
+};
+
+pub const BENCHMARK: Family = Family {
+    name: "Against a benchmark",
+    scopes: SPANS,
+    metrics: &[
+        Metric::costly("alpha", "Alpha", Unit::Fraction, alpha)
+            .means("The annual return, compounded, that exposure to the benchmark does not explain.")
+            .higher()
+            .only(TRADED),
+        Metric::costly("beta", "Beta", Unit::Ratio, |sample| Ok(market_line(sample)?.slope))
+            .means("How far the P&L moves with the benchmark.")
+            .only(TRADED),
+        Metric::costly("information_ratio", "Information ratio", Unit::Ratio, information_ratio)
+            .means("The annual return over the benchmark's, divided by the volatility of that difference.")
+            .higher()
+            .only(TRADED),
+    ],
+};
+
+fn ratio(view: &View, passive_hits: f64) -> Value {
+    view.tally.calls.hit_rate()?;
+    Undefined::unless(passive_hits > 0.0, "that side was never right")
+        .map(|()| view.tally.calls.hits() / passive_hits)
+}
+
+fn short_ratio(view: &View) -> Value {
+    ratio(view, view.tally.calls.total() - view.tally.calls.rises())
+}
+
+/// Years with under a quarter's periods are left out, unless all are that short.
+fn passive_paralleling(sample: &Sample) -> Value {
+    let mut years: Vec<Calls> = by_year(sample.periods)
+        .filter(|(_, periods)| periods.len() as f64 >= sample.view.year() / 4.0)
+        .map(|(_, periods)| {
+            periods.iter().fold(Calls::default(), |calls, period| calls.plus(&period.point.calls))
+        })
+        .filter(|calls| calls.total() > 0.0)
+        .collect();
+    if years.is_empty() {
+        years.push(sample.view.tally.calls);
+    }
+    let hits = years.iter().map(Calls::hit_rate).sum::<Value>()?;
+    let long = years.iter().map(|calls| calls.share(calls.rises())).sum::<Value>()?;
+    Ok(hits / long.max(years.len() as f64 - long))
+}
+
+/// The benchmark's return and the P&L, in the periods that have both. Like the P&L, a benchmark that
+/// covers several periods is shared among them.
+fn beside_benchmark(sample: &Sample) -> Result<(Vec<f64>, Vec<f64>), Undefined> {
+    let (units, horizon) = (sample.settings.units(), f64::from(sample.settings.horizon));
+    let (mut benchmark, mut pnl) = (Vec::new(), Vec::new());
+    for period in sample.periods.iter().filter(|period| period.rows.iter().any(|row| row.benchmark.is_some()))
+    {
+        let given = period.rows.iter().filter_map(|row| row.benchmark.get());
+        benchmark.push(Moments::of(given.map(|value| units.to_fraction(value))).mean / horizon);
+        pnl.push(period.point.pnl);
+    }
+    Undefined::unless(!pnl.is_empty(), "no row has a benchmark").map(|()| (benchmark, pnl))
+}
+
+fn market_line(sample: &Sample) -> Result<Line, Undefined> {
+    let (benchmark, pnl) = beside_benchmark(sample)?;
+    Line::fit(&benchmark, &pnl)
+}
+
+fn alpha(sample: &Sample) -> Value {
+    Ok((1.0 + market_line(sample)?.intercept).max(0.0).powf(sample.view.year()) - 1.0)
+}
+
+fn information_ratio(sample: &Sample) -> Value {
+    let (benchmark, pnl) = beside_benchmark(sample)?;
+    let active: Vec<f64> = pnl.iter().zip(benchmark).map(|(pnl, benchmark)| pnl - benchmark).collect();
+    let plain = Moments::of(active.iter().copied()).variance()?;
+    Undefined::unless(plain > 0.0, "the P&L never strays from the benchmark")?;
+    let variance = long_run_variance(&active, sample.view.lags(), Kernel::Uniform).max(plain);
+    Ok(mean(&active) * (sample.view.year() / variance).sqrt())
+}

@@ -1,0 +1,14 @@
+//! `return` and `target`: the predicted return. It is traded and scored as a signal of that size.
+
+use super::errors::Errors;
+use super::{Leg, Marks, signal};
+use crate::domain::{Row, Units};
+
+pub fn mark(legs: &mut [Leg], rows: &[Row], horizon: f64, units: Units) -> Marks {
+    let mut errors = Errors::default();
+    for leg in legs.iter_mut().filter(|leg| rows[leg.index].forecast.is_some()) {
+        leg.forecast = units.to_fraction(leg.forecast);
+        errors.record(leg.forecast, leg.realised);
+    }
+    Marks { sums: errors.into(), ..signal::mark(legs, horizon) }
+}

@@ -1,0 +1,164 @@
+//! Which differences between two models are more than noise.
+
+use super::comparison::{Contender, Entrant, Pair};
+use crate::domain::Kind;
+use crate::metrics::book::Scored;
+use crate::metrics::kinds::errors::Errors;
+use crate::metrics::kinds::probability::Losses;
+use crate::metrics::kinds::{has_pnl, is_scored, rank};
+use crate::stats::diebold_mariano::diebold_mariano;
+use crate::stats::moments::Moments;
+use crate::stats::regression::correlation;
+use crate::stats::{Test, Undefined};
+
+const SIGNIFICANT: f64 = 0.05;
+/// Returns that differ by less than a basis point are the same return, rounded differently.
+const SAME_RETURN: f64 = 1e-4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Loss {
+    SquaredError,
+    Brier,
+    Ic,
+    Pnl,
+}
+
+impl Loss {
+    /// Errors can only be set side by side when they are errors about the same returns.
+    fn between(a: &Side, b: &Side) -> Self {
+        use Kind::{Beta, Probability, Rank, Return, Target};
+        match (a.entrant.settings.kind, b.entrant.settings.kind) {
+            (Rank, Rank) => Self::Ic,
+            _ if !a.meets_same_returns(b) => Self::Pnl,
+            (Return | Target, Return | Target) | (Beta, Beta) => Self::SquaredError,
+            (Probability, Probability) => Self::Brier,
+            _ => Self::Pnl,
+        }
+    }
+
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::SquaredError => ("squared_error", "squared error"),
+            Self::Brier => ("brier", "Brier score"),
+            Self::Ic => ("ic", "IC"),
+            Self::Pnl => ("pnl", "P&L at equal volatility"),
+        }
+    }
+}
+
+struct Side<'a> {
+    entrant: &'a Entrant<'a>,
+    sharpe: Option<f64>,
+    periods: &'a [Scored<'a>],
+    pnl: Vec<f64>,
+}
+
+impl Side<'_> {
+    fn meets_same_returns(&self, other: &Self) -> bool {
+        let returns = |side: &Self, index: usize| {
+            let settings = side.entrant.settings;
+            let scored = side.periods[index].rows.iter().filter(|row| is_scored(settings.kind, row));
+            Moments::of(
+                scored.filter_map(|row| row.realised.get()).map(|value| settings.units().to_fraction(value)),
+            )
+        };
+        let agree = (0..self.periods.len())
+            .filter(|&index| (returns(self, index).mean - returns(other, index).mean).abs() < SAME_RETURN);
+        2 * agree.count() > self.periods.len()
+    }
+
+    /// The mean and standard deviation of the P&L.
+    fn scale(&self) -> Result<(f64, f64), Undefined> {
+        Undefined::unless(
+            has_pnl(self.entrant.settings.kind),
+            "a beta compares only with a beta for the same stock",
+        )?;
+        let moments = Moments::of(self.pnl.iter().copied());
+        let variance = moments.variance()?;
+        Undefined::unless(variance > 0.0, "the returns of one do not vary")
+            .map(|()| (moments.mean, variance.sqrt()))
+    }
+
+    fn losses(&self, loss: Loss) -> Result<Vec<Option<f64>>, Undefined> {
+        let deviation = if loss == Loss::Pnl { self.scale()?.1 } else { 1.0 };
+        let of = |Scored { point, .. }: &Scored| match loss {
+            Loss::SquaredError => Errors::from(point.sums).mse().ok(),
+            Loss::Brier => Losses::from(point.sums).brier().ok(),
+            Loss::Ic => rank::ic(point.sums).ok().map(|ic| -ic),
+            Loss::Pnl => Some(-point.pnl / deviation),
+        };
+        Ok(self.periods.iter().map(of).collect())
+    }
+
+    /// Each period's part in the Sharpe ratio, through the mean and the variance alike (the delta method).
+    fn sharpe_terms(&self) -> Result<Vec<Option<f64>>, Undefined> {
+        let (mean, deviation) = self.scale()?;
+        let term = |pnl: &f64| (pnl - mean / 2.0 * (((pnl - mean) / deviation).powi(2) - 1.0)) / deviation;
+        Ok(self.pnl.iter().map(term).map(Some).collect())
+    }
+}
+
+pub fn pairs(entrants: &[Entrant], models: &[Contender], shared: &[Vec<Scored>]) -> Vec<Pair> {
+    let sides: Vec<_> = (0..entrants.len())
+        .map(|index| Side {
+            entrant: &entrants[index],
+            sharpe: models[index].metrics.get("sharpe").copied().flatten(),
+            periods: &shared[index],
+            pnl: shared[index].iter().map(|period| period.point.pnl).collect(),
+        })
+        .collect();
+    let couples =
+        sides.iter().enumerate().flat_map(|(index, a)| sides[index + 1..].iter().map(move |b| (a, b)));
+    let judged: Vec<_> = couples
+        .map(|(a, b)| {
+            let loss = Loss::between(a, b);
+            (a, b, loss, difference(a, b, |side| side.losses(loss)))
+        })
+        .collect();
+    let all_p: Vec<f64> = judged.iter().filter_map(|(.., test)| Some(test.ok()?.p)).collect();
+    judged.into_iter().map(|(a, b, loss, test)| pair(a, b, loss, test, &all_p)).collect()
+}
+
+fn difference(
+    a: &Side,
+    b: &Side,
+    terms: impl Fn(&Side) -> Result<Vec<Option<f64>>, Undefined>,
+) -> Result<Test, Undefined> {
+    let both = terms(a)?.into_iter().zip(terms(b)?).filter_map(|(a, b)| a.zip(b));
+    // Rounding must not pass for a difference between a model and a levered copy of it.
+    let differences: Vec<f64> =
+        both.map(|(a, b)| if (a - b).abs() > 1e-9 * a.abs() { a - b } else { 0.0 }).collect();
+    diebold_mariano(&differences, a.entrant.settings.horizon.max(b.entrant.settings.horizon) as usize)
+}
+
+fn pair(a: &Side, b: &Side, loss: Loss, test: Result<Test, Undefined>, all_p: &[f64]) -> Pair {
+    let (first, second, (loss, measure)) = (a.entrant.id, b.entrant.id, loss.names());
+    let adjusted_p = test.ok().map(|test| holm(test.p, all_p));
+    let (better, message) = match test {
+        Ok(test) if adjusted_p < Some(SIGNIFICANT) => {
+            let (better, worse) = if test.statistic < 0.0 { (first, second) } else { (second, first) };
+            (Some(better.clone()), format!("{better} beats {worse} on {measure} by more than noise."))
+        }
+        Ok(_) => (None, format!("{first} and {second} differ on {measure} by no more than noise could.")),
+        Err(why) => (None, format!("The difference between {first} and {second} cannot be tested: {why}.")),
+    };
+    Pair {
+        a: first.clone(),
+        b: second.clone(),
+        correlation: correlation(&a.pnl, &b.pnl).ok(),
+        sharpe_difference: a.sharpe.zip(b.sharpe).map(|(a, b)| a - b),
+        sharpe_p: difference(a, b, |side| side.sharpe_terms()).ok().map(|test| test.p),
+        loss: loss.to_owned(),
+        dm_stat: test.ok().map(|test| test.statistic),
+        dm_p: test.ok().map(|test| test.p),
+        adjusted_p,
+        better,
+        message,
+    }
+}
+
+/// Holm's adjustment of one p-value among `all`.
+fn holm(p: f64, all: &[f64]) -> f64 {
+    let scaled = |&smaller: &f64| smaller * all.iter().filter(|&&other| other >= smaller).count() as f64;
+    all.iter().filter(|&&other| other <= p).map(scaled).fold(0.0, f64::max).min(1.0)
+}

@@ -1,0 +1,42 @@
+//! A ranking's IC through time, and the returns of its quantiles.
+
+use super::RankStudy;
+use super::thinning::{stretches, thinned};
+use crate::domain::{Kind, Settings};
+use crate::metrics::book::Scored;
+use crate::metrics::kinds::is_scored;
+use crate::metrics::kinds::rank::{QUANTILES, ic, quantile_returns};
+use crate::stats::mean;
+use crate::stats::moments::Moments;
+use crate::stats::ranks::centred_ranks;
+
+pub fn study(settings: &Settings, window: usize, backtest: &[Scored], live: &[Scored]) -> RankStudy {
+    let label = |period: &Scored| settings.period().label(period.time);
+    let with_ic =
+        backtest.iter().chain(live).filter_map(|period| Some((label(period), ic(period.point.sums).ok()?)));
+    let (times, ics): (Vec<_>, Vec<_>) = with_ic.unzip();
+    RankStudy {
+        times: thinned(&times, |time| *time),
+        ic: stretches(ics.len()).map(|stretch| mean(&ics[stretch])).collect(),
+        rolling_ic: stretches(ics.len())
+            .map(|it| mean(&ics[it.end.saturating_sub(window)..it.end]))
+            .collect(),
+        live_from: live.first().map(label),
+        backtest_quantiles: quantiles(settings, backtest),
+        live_quantiles: quantiles(settings, live),
+    }
+}
+
+fn quantiles(settings: &Settings, periods: &[Scored]) -> Vec<f64> {
+    let units = settings.units();
+    let mut fifths = [Moments::default(); QUANTILES];
+    for period in periods {
+        let rows = period.rows.iter().filter(|row| is_scored(Kind::Rank, row));
+        let ranks = centred_ranks(rows.clone().filter_map(|row| row.forecast.get().or(row.position.get())));
+        let returns = rows.filter_map(|row| row.realised.get()).map(|value| units.to_fraction(value));
+        for (fifth, value) in fifths.iter_mut().zip(quantile_returns(&ranks, returns)) {
+            value.inspect(|&value| fifth.add(value));
+        }
+    }
+    fifths.iter().map(Moments::average).collect::<Result<_, _>>().unwrap_or_default()
+}
