@@ -2,13 +2,14 @@
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Problem;
 pub use super::body::{Document, Upload};
+use crate::input;
 use crate::service::{Caller, Error, Service};
 
 impl FromRequestParts<Service> for Caller {
@@ -48,9 +49,29 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
         if parts.uri.query().is_some_and(|query| query.contains("%00")) {
             return Err(refuse("the query holds a NUL character".to_owned()));
         }
-        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        let query = axum::extract::Query::try_from_uri(&parts.uri).or_else(|rejection| {
+            let respelt = with_plain_flags(&parts.uri).and_then(|uri| axum::extract::Query::try_from_uri(&uri).ok());
+            respelt.ok_or(rejection)
+        });
         Ok(Self(query.map_err(|rejection| refuse(rejection.body_text()))?.0))
     }
+}
+
+/// A flag as people and libraries write it: Python sends `True`.
+pub fn flag(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn with_plain_flags(uri: &Uri) -> Option<Uri> {
+    let respell = |pair: &str| {
+        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+        flag(value).map_or_else(|| pair.to_owned(), |flag| format!("{name}={flag}"))
+    };
+    format!("/?{}", uri.query()?.split('&').map(respell).collect::<Vec<_>>().join("&")).parse().ok()
 }
 
 /// A JSON body, whatever its declared type: curl calls everything a form unless told.
@@ -61,8 +82,7 @@ impl<T: DeserializeOwned> FromRequest<Service> for Json<T> {
 
     async fn from_request(request: Request, service: &Service) -> Result<Self, Problem> {
         let Document(bytes) = Document::from_request(request, service).await?;
-        let parsed = serde_json::from_slice(&bytes);
-        Ok(Self(parsed.map_err(|error| crate::domain::Refusal::invalid("invalid_json", error.to_string()))?))
+        Ok(Self(input::read_json(&bytes)?))
     }
 }
 

@@ -2,7 +2,14 @@
 
 mod body;
 pub mod extract;
+mod export;
+mod health;
 mod keys;
+mod logs;
+mod models;
+mod policies;
+mod row_schema;
+mod rows;
 pub mod listener;
 mod openapi;
 pub mod paging;
@@ -23,6 +30,12 @@ use crate::service::Service;
 pub fn router(service: Service) -> Router {
     let mut api = OpenApiRouter::with_openapi(openapi::base());
     api = api.merge(probes::routes());
+    api = api.merge(models::routes());
+    api = api.merge(rows::routes());
+    api = api.merge(export::routes());
+    api = api.merge(health::routes());
+    api = api.merge(policies::routes());
+    api = api.merge(logs::routes());
     api = api.merge(keys::routes());
     api = api.merge(webhooks::routes());
     let (router, document) = api.split_for_parts();

@@ -1,12 +1,14 @@
 //! The parts of the OpenAPI document that all operations share, and the pages that serve it.
 
 use axum::Router;
-use utoipa::OpenApi;
+use utoipa::{OpenApi, PartialSchema, ToSchema};
+use utoipa::openapi::schema::AnyOfBuilder;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa::openapi::{self, Content, ObjectBuilder, Ref, RefOr, ResponseBuilder, Schema, Type};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::problem::{self, ProblemDocument};
+use crate::domain::Settings;
 use crate::service::Service;
 
 const PROBLEMS: [(&str, &str); 10] = [
@@ -26,6 +28,24 @@ const PROBLEMS: [(&str, &str); 10] = [
 #[openapi(components(schemas(ProblemDocument)))]
 struct Base;
 
+/// Settings as `PUT` takes them, where `null` resets a key.
+pub struct SettingsPatch;
+
+impl ToSchema for SettingsPatch {}
+
+impl PartialSchema for SettingsPatch {
+    fn schema() -> RefOr<Schema> {
+        let mut schema = Settings::schema();
+        if let RefOr::T(Schema::Object(settings)) = &mut schema {
+            for property in settings.properties.values_mut() {
+                let null = ObjectBuilder::new().schema_type(Type::Null);
+                *property = AnyOfBuilder::new().item(property.clone()).item(null).into();
+            }
+        }
+        schema
+    }
+}
+
 pub fn base() -> openapi::OpenApi {
     Base::openapi()
 }
@@ -33,6 +53,11 @@ pub fn base() -> openapi::OpenApi {
 /// `/openapi.json` and `/docs`.
 pub fn routes(mut document: openapi::OpenApi) -> Router<Service> {
     add_keys_and_problems(&mut document);
+    // Replies lay further keys beside the settings.
+    let components = document.components.get_or_insert_default();
+    if let Some(RefOr::T(Schema::Object(settings))) = components.schemas.get_mut("Settings") {
+        settings.additional_properties = None;
+    }
     let pages = SwaggerUi::new("/docs").url("/openapi.json", document);
     pages.config(Config::default().validator_url("none")).into()
 }

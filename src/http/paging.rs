@@ -64,6 +64,17 @@ impl Paging {
         self.limit() as i64 + 1
     }
 
+    /// For a list whose cursor counts the items before it.
+    pub fn offset(&self) -> Result<usize, Problem> {
+        Ok(self.cursor::<u32>()?.unwrap_or(0) as usize)
+    }
+
+    /// A page of a short list that is held whole.
+    pub fn slice<T>(&self, all: Vec<T>) -> Result<Page<T>, Problem> {
+        let offset = self.offset()?;
+        Ok(self.page(all.into_iter().skip(offset).collect(), |_| offset + self.limit()))
+    }
+
     /// The page of the fetched items. `cursor_after` names the place just after an item.
     pub fn page<T, C: Display>(&self, mut items: Vec<T>, cursor_after: impl Fn(&T) -> C) -> Page<T> {
         let more = items.len() > self.limit();

@@ -32,9 +32,13 @@ impl Error {
     }
 
     pub fn unknown_model(id: &ModelId) -> Self {
-        let refusal = Refusal::invalid("unknown_model", "no such model").field("model").value(id);
-        Self::NotFound(refusal.remedy(format!("an admin creates it with PUT /v1/models/{id}")))
+        Self::NotFound(no_such_model(id))
     }
+}
+
+pub(super) fn no_such_model(id: &ModelId) -> Refusal {
+    let refusal = Refusal::invalid("unknown_model", "no such model").field("model").value(id);
+    refusal.remedy(format!("an admin creates it with PUT /v1/models/{id}, or posts with `?create=true`"))
 }
 
 impl From<sqlx::Error> for Error {

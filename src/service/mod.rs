@@ -2,8 +2,17 @@
 
 mod caller;
 mod delivery;
+pub mod decisions;
 mod error;
+pub mod export;
+pub mod health;
+pub mod ingest;
 pub mod keys;
+mod logs;
+pub mod models;
+pub mod policies;
+mod scheduler;
+mod subject;
 pub mod readiness;
 pub mod sessions;
 pub mod webhooks;
@@ -12,15 +21,20 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
+use quick_cache::sync::Cache;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use caller::Caller;
 pub use error::{Error, Result};
+pub use subject::LoadedModel;
 
 use crate::config::Config;
+use crate::rules::Policy;
 use crate::store::Db;
+
+const CACHED_POLICIES: usize = 256;
 
 /// One replica. Cheap to clone.
 #[derive(Clone)]
@@ -30,10 +44,18 @@ pub struct Shared {
     db: Db,
     config: Arc<Config>,
     keys: keys::KeyCache,
-    /// Bounds the CPU work, and the histories in memory, that requests can start.
+    /// By name and version.
+    parsed_policies: Cache<(String, String), Arc<Policy>>,
+    replays: health::HealthCache,
+    intake: ingest::Intake,
+    /// Bounds the CPU work that requests can start.
     cores: Arc<Semaphore>,
+    /// Bounds the requests that read whole histories, and so their memory and their share of the pool.
+    histories: Arc<Semaphore>,
     upload_bytes: Arc<Semaphore>,
     evaluation_due: Notify,
+    /// Notified after standings are committed.
+    evaluated: Notify,
     deliveries_due: Notify,
     last_pass: Mutex<Instant>,
     stopping: CancellationToken,
@@ -53,18 +75,26 @@ impl Service {
     pub async fn start(db: Db, config: Arc<Config>) -> anyhow::Result<Self> {
         db.migrate().await?;
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let (intake, writer) = ingest::Intake::new(&config);
         let service = Self(Arc::new(Shared {
             db,
             keys: keys::KeyCache::new(),
+            parsed_policies: Cache::new(CACHED_POLICIES),
+            replays: Cache::with_weighter(1000, config.limits.health_cache_bytes(), health::ByBytes),
+            intake,
+            histories: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(2) as usize)),
             cores: Arc::new(Semaphore::new(2 * cores)),
             upload_bytes: Arc::new(Semaphore::new(config.limits.upload_bytes())),
             evaluation_due: Notify::new(),
+            evaluated: Notify::new(),
             deliveries_due: Notify::new(),
             last_pass: Mutex::new(Instant::now()),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
             config,
         }));
+        service.spawn(writer.run(service.clone()));
+        service.start_scheduler().await?;
         Ok(service)
     }
 

@@ -65,3 +65,8 @@ impl Decode<'_, Postgres> for Time {
         Ok(Self(<i64 as Decode<Postgres>>::decode(value)?.saturating_add(POSTGRES_EPOCH)))
     }
 }
+
+/// One column of many rows, to bind as an array and `unnest`.
+pub(super) fn column<'a, T, C>(rows: &'a [T], cell: impl Fn(&'a T) -> C) -> Vec<C> {
+    rows.iter().map(cell).collect()
+}

@@ -1,16 +1,26 @@
 //! All SQL. Functions take a connection, and the service decides what shares a transaction.
 
 pub mod audit;
+pub mod checkpoints;
 mod columns;
 mod db;
 pub mod deliveries;
 pub mod keys;
 pub mod outbox;
+pub mod decisions;
+pub mod events;
+pub mod fleet;
+pub mod models;
+pub mod observations;
+pub mod policies;
+pub mod progress;
+pub mod standings;
 pub mod private_postgres;
 pub mod sessions;
 pub mod webhooks;
 
 pub use columns::ModelKey;
+use columns::column;
 pub use db::{Db, is_transient};
 
 /// The oldest Postgres that the schema is written for.

@@ -3,3 +3,4 @@
 mod alerts;
 mod serve;
 mod support;
+mod api;

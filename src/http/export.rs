@@ -1,0 +1,89 @@
+//! `/v1/models/{id}/observations`.
+
+use std::str::FromStr;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Problem;
+use super::extract::{Json, Path, Query};
+use super::paging::{Page, Paging};
+use super::row_schema::Row;
+use crate::domain::{ModelId, Phase, Symbol, Time};
+use crate::service::export::{RowCursor, exported};
+use crate::service::{Caller, Service};
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new().routes(routes!(list_observations))
+}
+
+#[derive(Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportQuery {
+    /// JSON comes in pages, and CSV whole.
+    #[serde(default)]
+    #[param(inline)]
+    format: Format,
+    phase: Option<Phase>,
+}
+
+/// Export what is stored
+///
+/// The backtest and the live rows, as posted. `check` and `POST /v1/observations` read the CSV as it is.
+#[utoipa::path(get, path = "/v1/models/{id}/observations", tag = "rows",
+    params(("id" = ModelId, Path), ExportQuery, Paging),
+    responses((status = 200, description = "In order of time and symbol",
+               content((Page<Row> = "application/json"), (String = "text/csv")))))]
+async fn list_observations(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Query(query): Query<ExportQuery>,
+    paging: Paging,
+) -> Result<Response, Problem> {
+    let after = paging.cursor()?.map(|Cursor(after)| after);
+    if query.format == Format::Csv {
+        let pieces = service.observations_as_csv(&caller, &id, query.phase).await?;
+        let headers = [
+            (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
+            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.csv\"")),
+        ];
+        return Ok((headers, Body::from_stream(pieces)).into_response());
+    }
+    let (model, entries) = service.observations(&caller, &id, query.phase, after, paging.fetch()).await?;
+    let rows = entries.iter().map(|entry| exported(&model, entry)).collect();
+    let cursor = |time: Time, symbol: &Symbol| format!("{}.{}", time.0, URL_SAFE_NO_PAD.encode(symbol.as_str()));
+    Ok(Json(paging.page(rows, |last| cursor(last.row.time, &last.row.symbol))).into_response())
+}
+
+struct Cursor(RowCursor);
+
+impl FromStr for Cursor {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let parse = || {
+            let (time, symbol) = text.split_once('.')?;
+            let time = time.parse().ok().map(Time).filter(|time| (Time::MIN..=Time::MAX).contains(time))?;
+            let symbol = String::from_utf8(URL_SAFE_NO_PAD.decode(symbol).ok()?).ok()?;
+            (!symbol.contains('\0')).then(|| Self((time, Symbol::new(&symbol))))
+        };
+        parse().ok_or(())
+    }
+}

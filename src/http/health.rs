@@ -1,0 +1,122 @@
+//! A model's verdict, health, series and decisions.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Problem;
+use super::extract::{Json, Path, Query};
+use super::paging::{Page, Paging};
+use crate::domain::ModelId;
+use crate::input;
+use crate::rules::Series;
+use crate::service::decisions::{Decided, NewDecision};
+use crate::service::health::{HealthReply, HealthReport, Verdict};
+use crate::service::{Caller, Service};
+use crate::store::decisions::RecordedDecision;
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new()
+        .routes(routes!(get_verdict))
+        .routes(routes!(get_health))
+        .routes(routes!(get_series))
+        .routes(routes!(decide, list_decisions))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Wait {
+    /// Waits until the answer covers all that has been acknowledged.
+    #[serde(default)]
+    wait: bool,
+}
+
+/// Ask whether a model may trade
+#[utoipa::path(get, path = "/v1/models/{id}/verdict", tag = "health", params(("id" = ModelId, Path), Wait),
+    responses((status = 200, description = "What was last announced", body = Verdict)))]
+async fn get_verdict(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Query(Wait { wait }): Query<Wait>,
+) -> Result<Json<Verdict>, Problem> {
+    Ok(Json(service.verdict(&caller, &id, wait).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AsOf {
+    /// Looks back: the health from the periods known by this date or instant.
+    #[param(example = "2024-03-05")]
+    as_of: Option<String>,
+}
+
+/// Read a model's health
+///
+/// If its evaluation fails, the reply has `failure`, the last known verdict and its reasons, and no metrics.
+#[utoipa::path(get, path = "/v1/models/{id}/health", tag = "health", params(("id" = ModelId, Path), Wait, AsOf),
+    responses((status = 200, description = "The health document", body = HealthReport)))]
+async fn get_health(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Query(Wait { wait }): Query<Wait>,
+    Query(AsOf { as_of }): Query<AsOf>,
+) -> Result<Json<HealthReply>, Problem> {
+    let Some(as_of) = as_of else { return Ok(Json(service.health(&caller, &id, wait).await?)) };
+    let as_of = input::parse_time(&as_of).map_err(|refusal| refusal.field("as_of"))?;
+    Ok(Json(service.health_as_of(&caller, &id, as_of).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SeriesQuery {
+    /// Metrics that rules can use, with commas between. Unless given, those that the dashboard draws.
+    #[param(example = "rolling.hit_rate,live.drawdown")]
+    #[serde(alias = "metric", alias = "keys")]
+    metrics: Option<String>,
+}
+
+/// Read metrics through time
+#[utoipa::path(get, path = "/v1/models/{id}/series", tag = "health", params(("id" = ModelId, Path), SeriesQuery),
+    responses((status = 200, description = "A value for each live period", body = Series)))]
+async fn get_series(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Query(query): Query<SeriesQuery>,
+) -> Result<Json<Series>, Problem> {
+    let keys = query.metrics.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|key| !key.is_empty());
+    let keys: indexmap::IndexSet<_> = keys.map(str::to_owned).collect();
+    Ok(Json(service.series(&caller, &id, keys.into_iter().collect()).await?))
+}
+
+/// Record a decision
+///
+/// It is anchored to the last scored period, and has taken effect by the time of the reply.
+#[utoipa::path(post, path = "/v1/models/{id}/decisions", tag = "health", params(("id" = ModelId, Path)),
+    request_body = NewDecision,
+    responses((status = 201, description = "The decision, and the verdict after it", body = Decided)))]
+async fn decide(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Json(new): Json<NewDecision>,
+) -> Result<(StatusCode, Json<Decided>), Problem> {
+    Ok((StatusCode::CREATED, Json(service.decide(&caller, &id, new).await?)))
+}
+
+/// List a model's decisions
+#[utoipa::path(get, path = "/v1/models/{id}/decisions", tag = "health", params(("id" = ModelId, Path), Paging),
+    responses((status = 200, description = "Oldest first", body = Page<RecordedDecision>)))]
+async fn list_decisions(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    paging: Paging,
+) -> Result<Json<Page<RecordedDecision>>, Problem> {
+    Ok(Json(paging.slice(service.decisions(&caller, &id).await?)?))
+}

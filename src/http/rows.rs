@@ -1,0 +1,156 @@
+//! Posting rows and backtests.
+
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{ObjectBuilder, Required, Type};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Problem;
+use super::extract::{self, Json, Path, Query, Upload};
+use super::row_schema::{BacktestBody, Rows};
+use crate::domain::{ModelId, Refusal, Role};
+use crate::service::ingest::{IngestOptions, Receipt};
+use crate::service::{Caller, Service};
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new()
+        .routes(routes!(post_forecasts))
+        .routes(routes!(post_returns))
+        .routes(routes!(post_observations))
+        .routes(routes!(put_backtest))
+}
+
+/// The query of a call that takes a table. A misspelt parameter is refused, lest a file be misread.
+pub struct IngestQuery(pub IngestOptions);
+
+impl<S: Send + Sync> FromRequestParts<S> for IngestQuery {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let mut options = IngestOptions::default();
+        if parts.uri.query().is_some() {
+            let Query(pairs) = Query::<Vec<(String, String)>>::from_request_parts(parts, state).await?;
+            let outcome = pairs.iter().try_for_each(|(name, value)| set_option(&mut options, name, value));
+            outcome.map_err(|refusal| Problem::refused(StatusCode::BAD_REQUEST, &refusal))?;
+        }
+        Ok(Self(options))
+    }
+}
+
+fn set_option(options: &mut IngestOptions, name: &str, value: &str) -> Result<(), Refusal> {
+    let refusal = |cause| Refusal::invalid("invalid_query", cause).field(name).value(value);
+    let flag = match name {
+        "correct" => &mut options.correct,
+        "create" => &mut options.create,
+        "wait" => &mut options.wait,
+        _ if options.read.set(name, value)? => return Ok(()),
+        _ => return Err(refusal("no such parameter").remedy("settings such as `units` are set on the model")),
+    };
+    *flag = extract::flag(value).ok_or_else(|| refusal("expected true or false"))?;
+    Ok(())
+}
+
+impl IntoParams for IngestQuery {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let flag = || ObjectBuilder::new().schema_type(Type::Boolean);
+        let text = || ObjectBuilder::new().schema_type(Type::String);
+        let word = |words: [&str; 2]| text().enum_values(Some(words));
+        let parameter = |(name, schema, description): (&str, ObjectBuilder, &str)| {
+            let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Query);
+            parameter.required(Required::False).schema(Some(schema)).description(Some(description)).build()
+        };
+        Vec::from_iter(
+            [
+                ("correct", flag(), "Replaces stored values that differ, keeping the old ones in the audit log."),
+                ("create", flag(), "Creates the models that do not exist, with default settings."),
+                ("wait", flag(), "Answers only once the verdicts cover these rows."),
+                ("column", text(), "Maps a column, as in `realised=Ret`. May be repeated."),
+                ("date_order", word(["dmy", "mdy"]), "Settles dates such as 03/04/2024."),
+                ("decimal", word(["point", "comma"]), "Settles numbers such as 1,234."),
+                ("sheet", text(), "The sheet of a workbook."),
+                ("wide", word(["models", "symbols"]), "What the columns of a wide table are."),
+            ]
+            .map(parameter),
+        )
+    }
+}
+
+/// A caller who may post rows. It is known before the body is read, so that others cannot spend memory.
+struct Poster(Caller);
+
+impl FromRequestParts<Service> for Poster {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
+        let caller = Caller::from_request_parts(parts, service).await?;
+        caller.has_role(Role::Write)?;
+        Ok(Self(caller))
+    }
+}
+
+/// Post live forecasts
+///
+/// A row may carry its realised return too. The batch is stored whole or not at all.
+#[utoipa::path(post, path = "/v1/models/{id}/forecasts", tag = "rows", params(("id" = ModelId, Path), IngestQuery),
+    request_body(content((Rows = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed", body = Receipt)))]
+async fn post_forecasts(
+    State(service): State<Service>,
+    Poster(caller): Poster,
+    Path(id): Path<ModelId>,
+    IngestQuery(options): IngestQuery,
+    Upload(body): Upload,
+) -> Result<Json<Receipt>, Problem> {
+    Ok(Json(service.ingest(&caller, Some(&id), body, options).await?))
+}
+
+/// Post realised returns
+///
+/// They join forecasts on time and symbol, whichever comes first. A row may carry its forecast too.
+#[utoipa::path(post, path = "/v1/models/{id}/returns", tag = "rows", params(("id" = ModelId, Path), IngestQuery),
+    request_body(content((Rows = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed", body = Receipt)))]
+async fn post_returns(
+    service: State<Service>,
+    poster: Poster,
+    id: Path<ModelId>,
+    query: IngestQuery,
+    body: Upload,
+) -> Result<Json<Receipt>, Problem> {
+    post_forecasts(service, poster, id, query, body).await
+}
+
+/// Post rows for many models
+///
+/// Each row names its `model`. With an admin key, rows whose `phase` is `backtest` join the backtest.
+#[utoipa::path(post, path = "/v1/observations", tag = "rows", params(IngestQuery),
+    request_body(content((Rows = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed", body = Receipt)))]
+async fn post_observations(
+    State(service): State<Service>,
+    Poster(caller): Poster,
+    IngestQuery(options): IngestQuery,
+    Upload(body): Upload,
+) -> Result<Json<Receipt>, Problem> {
+    Ok(Json(service.ingest(&caller, None, body, options).await?))
+}
+
+/// Store or replace a model's backtest
+///
+/// Rows, which must end before the live ones begin, or a summary.
+#[utoipa::path(put, path = "/v1/models/{id}/backtest", tag = "rows", params(("id" = ModelId, Path), IngestQuery),
+    request_body(content((BacktestBody = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed", body = Receipt)))]
+async fn put_backtest(
+    State(service): State<Service>,
+    Poster(caller): Poster,
+    Path(id): Path<ModelId>,
+    IngestQuery(options): IngestQuery,
+    Upload(body): Upload,
+) -> Result<Json<Receipt>, Problem> {
+    Ok(Json(service.put_backtest(&caller, &id, body, options).await?))
+}

@@ -1,0 +1,90 @@
+//! Records what a person decided, and its effect, in one transaction.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sqlx::PgConnection;
+use utoipa::ToSchema;
+
+use super::health::Verdict;
+use super::models::{lock_one, refuse_archived};
+use super::scheduler::announce;
+use super::{Caller, Result, Service, off_thread};
+use crate::domain::{DecisionAction, ModelId, Time, plain_text};
+use crate::rules;
+use crate::store::decisions::{self, RecordedDecision};
+use crate::store::{audit, events, progress, standings};
+
+const MAX_NOTE_CHARS: usize = 4000;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDecision {
+    pub action: DecisionAction,
+    /// Why, for whoever reads the history later.
+    #[schema(max_length = 4000)]
+    pub note: Option<String>,
+}
+
+/// A decision, and where it leaves the model.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Decided {
+    #[serde(flatten)]
+    pub decision: RecordedDecision,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+impl Service {
+    pub async fn decide(&self, caller: &Caller, id: &ModelId, new: NewDecision) -> Result<Decided> {
+        caller.may_administer()?;
+        let (action, note) = (new.action, new.note.unwrap_or_default());
+        plain_text("note", &note, MAX_NOTE_CHARS)?;
+        let size = self.find_listed(id).await?.model.progress.rows();
+        let _turn = self.wait_for_turn(&self.histories).await?;
+        let actor = caller.name.to_string();
+        let record = async |conn: &mut PgConnection| -> Result<_> {
+            let listed = lock_one(conn, id).await?;
+            refuse_archived(&listed.model)?;
+            let mut loaded = self.load_since(conn, vec![(listed, Time::MIN)]).await?.remove(0);
+            let (mut listed, decision, announcement) = off_thread(move || {
+                let model = &loaded.listed.model;
+                let anchor = rules::replay(&loaded.subject()).standing.last_period;
+                let anchor = anchor.map(|time| model.settings.period().label(time));
+                let decision = RecordedDecision { action, note, anchor, actor, timestamp: model.read_at.utc() };
+                loaded.decisions.push((&decision).into());
+                let standing = rules::replay(&loaded.subject()).standing;
+                let announcement = announce::at_once(&loaded.listed, &loaded.policy, standing, Some(action));
+                (loaded.listed, decision, announcement)
+            })
+            .await?;
+
+            let model = &listed.model;
+            decisions::insert(conn, model, &decision).await?;
+            progress::mark_for_replay(conn, &[model.key]).await?;
+            progress::mark_covered(conn, model.key).await?;
+            standings::save(conn, &[(model.key, &announcement.standing)]).await?;
+            let detail = json!({"action": action, "note": decision.note, "anchor": decision.anchor,
+                                "previous": listed.standing.status, "status": announcement.standing.status});
+            audit::record(conn, &caller.name, &format!("decision.{action}"), Some(id), detail).await?;
+            let raised: Vec<_> = announcement.events.iter().map(|event| (event, &model.settings.tags[..])).collect();
+            events::append(conn, &raised).await?;
+
+            (listed.standing, listed.failure) = (announcement.standing, None);
+            listed.model.progress.evaluated = listed.model.progress.version;
+            Ok((Decided { decision, verdict: Verdict::of(&listed) }, announcement.events))
+        };
+        let (decided, events) = self.db.sized(size).transaction(record).await?;
+        self.forget_cached_model(id);
+        self.note_announced(&events);
+        self.wake_scheduler();
+        Ok(decided)
+    }
+
+    /// Oldest first.
+    pub async fn decisions(&self, caller: &Caller, id: &ModelId) -> Result<Vec<RecordedDecision>> {
+        caller.may_read(id)?;
+        let model = self.find_listed(id).await?.model;
+        let mut made = self.db.run(async |conn| decisions::read(conn, &[&model]).await).await?;
+        Ok(made.remove(&model.key).unwrap_or_default())
+    }
+}

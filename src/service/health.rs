@@ -1,0 +1,227 @@
+//! Where a model stands: its verdict, its health document and its metrics through time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quick_cache::sync::Cache;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Caller, Error, LoadedModel, Result, Service};
+use crate::domain::{ModelId, PeriodTime, Reason, Settings, Stamp, Status, Time};
+use crate::rules::{self, Health, Series};
+use crate::store::decisions::RecordedDecision;
+use crate::store::standings::{self, Listed};
+use crate::store::{ModelKey, progress};
+
+/// How often a waiting request looks for the work of other replicas.
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+const HOLD: &str = "This model was announced as retired. Its history no longer says so, after a correction or a \
+                    change of backtest, settings or policy, but it stays retired until a person reinstates it.";
+
+/// What a bot asks before it trades.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Verdict {
+    pub status: Status,
+    pub as_of: Option<PeriodTime>,
+    #[serde(flatten)]
+    pub flags: Flags,
+}
+
+/// What only a server knows of a model.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Flags {
+    /// False means open nothing new.
+    pub trade: bool,
+    /// Periods that the model usually reports have passed in silence.
+    pub stale: bool,
+    /// Something was acknowledged that has not been evaluated yet.
+    pub lagging: bool,
+    /// Why the last evaluation failed, if it did. The status is then the last one known.
+    pub failure: Option<String>,
+    /// Retired by an earlier announcement, though the history no longer says so.
+    pub held: bool,
+    /// A person has acknowledged this status.
+    pub acknowledged: bool,
+    /// `stale` alerts are off until rows come again.
+    pub paused: bool,
+    pub archived: bool,
+}
+
+impl Verdict {
+    pub fn of(Listed { model, standing, failure, .. }: &Listed) -> Self {
+        let archived = model.archived_at.is_some();
+        let flags = Flags {
+            trade: !standing.stopped && !archived,
+            stale: standing.is_stale(),
+            lagging: model.progress.is_lagging() || failure.is_some(),
+            failure: failure.clone(),
+            held: standing.held,
+            acknowledged: standing.acknowledged,
+            paused: standing.paused_at.is_some(),
+            archived,
+        };
+        Self { status: standing.status, as_of: standing.as_of, flags }
+    }
+}
+
+/// A model's status, the reasons for it, and its metrics.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct HealthReport {
+    #[serde(flatten)]
+    pub health: Health,
+    #[serde(flatten)]
+    pub flags: Flags,
+    /// Explains `held`, when that is set.
+    pub hold: Option<&'static str>,
+    /// What people decided, oldest first.
+    pub decisions: Vec<RecordedDecision>,
+}
+
+/// All that can be said of a model whose evaluation fails.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Unscored {
+    pub model: ModelId,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+pub enum HealthReply {
+    Scored(Box<HealthReport>),
+    Unscored(Unscored),
+}
+
+/// A replay's result, which holds for as long as the model's version does.
+pub struct Replayed {
+    health: Health,
+    decisions: Vec<RecordedDecision>,
+    policy: Arc<rules::Policy>,
+    bytes: u64,
+}
+
+impl Replayed {
+    pub fn of(model: &LoadedModel) -> Self {
+        let health = rules::health(&model.subject());
+        // In memory a document takes a few times what it does as text.
+        let bytes = 3 * serde_json::to_vec(&(&health, &model.decision_log)).map_or(0, |text| text.len() as u64);
+        Self { health, decisions: model.decision_log.clone(), policy: model.policy.clone(), bytes }
+    }
+
+    /// The replay, with the hold and the quiet spell of what was announced laid over it.
+    pub fn report(&self, listed: &Listed) -> HealthReport {
+        let (mut health, mut flags) = (self.health.clone(), Verdict::of(listed).flags);
+        let announced = &listed.standing;
+        flags.held = announced.status == Status::Retire && health.status != Status::Retire;
+        if flags.held || announced.settling {
+            (health.status, health.reasons) = (announced.status, announced.reasons.clone());
+        }
+        flags.trade = self.policy.allows_trading(health.status, flags.stale) && !flags.archived;
+        HealthReport { health, hold: flags.held.then_some(HOLD), flags, decisions: self.decisions.clone() }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct ByBytes;
+
+impl quick_cache::Weighter<(ModelKey, i64), Arc<Replayed>> for ByBytes {
+    fn weight(&self, _: &(ModelKey, i64), replayed: &Arc<Replayed>) -> u64 {
+        replayed.bytes
+    }
+}
+
+pub(super) type HealthCache = Cache<(ModelKey, i64), Arc<Replayed>, ByBytes>;
+
+impl Service {
+    pub async fn verdict(&self, caller: &Caller, id: &ModelId, wait: bool) -> Result<Verdict> {
+        caller.may_see_verdict(id)?;
+        Ok(Verdict::of(&self.standing_of(id, wait).await?))
+    }
+
+    pub async fn health(&self, caller: &Caller, id: &ModelId, wait: bool) -> Result<HealthReply> {
+        caller.may_see_verdict(id)?;
+        let listed = self.standing_of(id, wait).await?;
+        let replay = async {
+            let loaded = self.load_listed(vec![listed.clone()]).await?.remove(0);
+            self.compute(move || Arc::new(Replayed::of(&loaded))).await
+        };
+        let version = (listed.model.key, listed.model.progress.version);
+        match self.replays.get_or_insert_async(&version, replay).await {
+            Ok(replayed) => Ok(HealthReply::Scored(Box::new(replayed.report(&listed)))),
+            Err(Error::Internal(_)) if listed.failure.is_some() => Ok(HealthReply::Unscored(Unscored {
+                verdict: Verdict::of(&listed),
+                model: listed.model.id,
+                reasons: listed.standing.reasons,
+            })),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// What the history up to a time says. Holds and staleness belong to the present, and are left out.
+    pub async fn health_as_of(&self, caller: &Caller, id: &ModelId, as_of: Stamp) -> Result<HealthReply> {
+        caller.may_see_verdict(id)?;
+        let mut loaded = self.load_listed(vec![self.find_listed(id).await?]).await?.remove(0);
+        self.compute(move || {
+            let settings = &loaded.listed.model.settings;
+            let as_of = last_moment(as_of, settings);
+            loaded.history = rules::known_by(settings, &loaded.history, as_of);
+            loaded.decision_log.retain(|made| made.anchor.is_none_or(|anchor| anchor.time <= as_of));
+            loaded.decisions.truncate(loaded.decision_log.len());
+            let Listed { model, standing, failure, .. } = &mut loaded.listed;
+            (*standing, *failure, model.progress.evaluated) = (Default::default(), None, model.progress.version);
+            HealthReply::Scored(Box::new(Replayed::of(&loaded).report(&loaded.listed)))
+        })
+        .await
+    }
+
+    pub async fn series(&self, caller: &Caller, id: &ModelId, keys: Vec<String>) -> Result<Series> {
+        let loaded = self.load_model(caller, id).await?;
+        let series = move || rules::series(&loaded.subject(), &keys.iter().map(String::as_str).collect::<Vec<_>>());
+        Ok(self.compute(series).await??)
+    }
+
+    async fn standing_of(&self, id: &ModelId, wait: bool) -> Result<Listed> {
+        if wait {
+            self.wait_for_verdicts(std::slice::from_ref(id)).await?;
+        }
+        self.find_listed(id).await
+    }
+
+    /// Returns once the models' standings cover all that had been acknowledged when it was called.
+    pub async fn wait_for_verdicts(&self, ids: &[ModelId]) -> Result<()> {
+        let wait = async {
+            let db = self.db.sized(ids.len());
+            let found = db.run(async |conn| standings::by_ids(conn, ids).await).await?;
+            let lagging = found.iter().map(|listed| &listed.model).filter(|model| model.progress.is_lagging());
+            let mut owed: foldhash::HashMap<_, _> = lagging.map(|model| (model.key, model.progress.version)).collect();
+            if !owed.is_empty() {
+                // The replica that took the rows may be gone.
+                self.wake_scheduler();
+            }
+            while !owed.is_empty() {
+                let evaluated = self.evaluated.notified();
+                let keys: Vec<_> = owed.keys().copied().take(100).collect();
+                let now = db.run(async |conn| progress::read(conn, &keys).await).await?;
+                let is_owed = |key: &ModelKey| now.iter().any(|(other, at)| other == key && at.evaluated < owed[key]);
+                let covered: Vec<_> = keys.iter().filter(|key| !is_owed(key)).collect();
+                if covered.len() < keys.len() {
+                    tokio::time::timeout(LOOK_AGAIN, evaluated).await.ok();
+                }
+                covered.into_iter().for_each(|key| drop(owed.remove(key)));
+            }
+            Ok(())
+        };
+        let waited = tokio::time::timeout(self.config.limits.wait_time, wait).await;
+        waited.map_err(|_| Error::Overloaded("evaluation has not caught up yet"))?
+    }
+}
+
+/// A bare date stands for the whole of its day, even in an intraday model.
+fn last_moment(stamp: Stamp, settings: &Settings) -> Time {
+    match stamp {
+        Stamp::Date(date) if !settings.period().is_dated() => settings.place(Stamp::Local(Time(date.0 + Time::DAY - 1))),
+        _ => settings.place(stamp),
+    }
+}

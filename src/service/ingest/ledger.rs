@@ -1,0 +1,140 @@
+//! Judges a batch against what is stored: what is new, what completes a row, and what contradicts one.
+
+use super::{Receipt, lateness};
+use crate::domain::{Period, Phase, Refusal, Row, Settings, Symbol, Time};
+use crate::input::{self, Admitted, Merged, OnConflict, Origin};
+use crate::store::ModelKey;
+use crate::store::observations::{Entry, Span};
+use crate::store::progress::Progress;
+
+/// Up to this many rows are looked up one by one, since they may lie years apart.
+const SEPARATE_LOOKUPS: usize = 64;
+
+/// What is stored for one model, as far as a batch could touch it.
+pub struct Ledger<'a> {
+    pub settings: &'a Settings,
+    pub progress: Progress,
+    /// In order. It holds at least the rows in the batch's [`spans`].
+    pub stored: &'a [Entry],
+}
+
+/// What to write for a batch.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// In order.
+    pub entries: Vec<Entry>,
+    /// The rows that were corrected, as they were, and the places in `entries` of what they become.
+    pub corrected: Vec<(Row, usize)>,
+    pub receipt: Receipt,
+    /// With the entries counted in.
+    pub progress: Progress,
+}
+
+/// Where the stored rows that bear on a batch lie. There are none for rows past the model's last time.
+pub fn spans(model: ModelKey, progress: &Progress, admitted: &Admitted) -> Vec<Span> {
+    let Some(last_stored) = progress.last_time() else { return Vec::new() };
+    let span = |first: &Row, last: &Row| {
+        let (first, last) = if is_named_by_any_date(admitted.period) {
+            let end = Time(admitted.period.span(last.time).end.0 - 1);
+            ((admitted.period.span(first.time).start, Symbol::default()), (end, Symbol::default()))
+        } else {
+            ((first.time, first.symbol.clone()), (last.time, last.symbol.clone()))
+        };
+        (first.0 <= last_stored).then_some(Span { model, first, last })
+    };
+    let mut spans = Vec::new();
+    for rows in [&admitted.backtest.rows, &admitted.live.rows] {
+        match rows.as_slice() {
+            [first, .., last] if rows.len() > SEPARATE_LOOKUPS => spans.extend(span(first, last)),
+            _ => spans.extend(rows.iter().filter_map(|row| span(row, row))),
+        }
+    }
+    spans.dedup_by(|a, b| a.first == b.first && a.last == b.last);
+    spans
+}
+
+fn is_named_by_any_date(period: Period) -> bool {
+    matches!(period, Period::Week | Period::Month)
+}
+
+impl Ledger<'_> {
+    pub fn judge(&self, admitted: &Admitted, on_conflict: OnConflict, now: Time) -> Result<Changes, Refusal> {
+        let mut changes = Changes { progress: self.progress, ..Changes::default() };
+        changes.entries.reserve(admitted.backtest.rows.len() + admitted.live.rows.len());
+        changes.receipt.unchanged = admitted.repeats;
+        let mut place = 0;
+        for (phase, batch) in [(Phase::Backtest, &admitted.backtest), (Phase::Live, &admitted.live)] {
+            for (row, origin) in batch.rows.iter().zip(&batch.origins) {
+                place += self.stored[place..].iter().take_while(|stored| stored.row.key() < row.key()).count();
+                let judged = self
+                    .check_phase(phase, row.time)
+                    .and_then(|()| self.check_date(place, row.time))
+                    .and_then(|()| self.take(&mut changes, place, phase, row, on_conflict, now));
+                judged.map_err(|refusal| Origin::blame(*origin, refusal))?;
+            }
+        }
+        changes.receipt.stored = changes.entries.len();
+        Ok(changes)
+    }
+
+    fn check_phase(&self, phase: Phase, time: Time) -> Result<(), Refusal> {
+        let period = self.settings.period();
+        let (cause, remedy) = match (phase, self.progress.backtest_end, self.progress.live_start) {
+            (Phase::Live, Some(end), _) if time <= end => (
+                format!("a live row must come after the backtest, which ends on {}", period.label(end)),
+                "leave it out, or replace the backtest with one that ends sooner",
+            ),
+            (Phase::Backtest, _, Some(start)) if time >= start => (
+                format!("a backtest must end before the live rows, which begin on {}", period.label(start)),
+                "cut the backtest short of that",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Refusal::conflict("backtest_overlap", cause).field("time").value(period.label(time)).remedy(remedy))
+    }
+
+    /// A week or a month must not be counted twice under two of its dates.
+    fn check_date(&self, place: usize, time: Time) -> Result<(), Refusal> {
+        let period = self.settings.period();
+        if !is_named_by_any_date(period) {
+            return Ok(());
+        }
+        let span = period.span(time);
+        let mut neighbours = self.stored[place.saturating_sub(1)..].iter().take(2).map(|stored| stored.row.time);
+        match neighbours.find(|other| *other != time && span.contains(other)) {
+            Some(other) => Err(input::second_date(period, other, time)),
+            None => Ok(()),
+        }
+    }
+
+    fn take(
+        &self,
+        changes: &mut Changes,
+        place: usize,
+        phase: Phase,
+        row: &Row,
+        on_conflict: OnConflict,
+        now: Time,
+    ) -> Result<(), Refusal> {
+        let stored = self.stored.get(place).filter(|stored| stored.row.key() == row.key());
+        let mut entry = Entry { row: stored.map_or(row, |stored| &stored.row).clone(), phase, revision: 0 };
+        if let Some(stored) = stored {
+            entry.revision = stored.revision + 1;
+            match input::merge(&mut entry.row, row, on_conflict).map_err(|conflict| conflict.refusal())? {
+                Merged::Unchanged => {
+                    changes.receipt.unchanged += 1;
+                    return Ok(());
+                }
+                Merged::Corrected => changes.corrected.push((stored.row.clone(), changes.entries.len())),
+                Merged::Filled => {}
+            }
+        }
+        let forecast_before = stored.map(|stored| stored.row.forecast).unwrap_or_default();
+        if phase == Phase::Live && entry.row.forecast != forecast_before {
+            entry.row.arrival = lateness::arrival(self.settings, &entry.row, now);
+        }
+        changes.progress.include(phase, row.time);
+        changes.entries.push(entry);
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! Any batch, in a transaction of its own that locks its models.
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use sqlx::PgConnection;
+
+use super::ledger::{self, Changes, Ledger};
+use super::{IngestOptions, Receipt};
+use crate::domain::{Kind, ModelId, Phase, Refusal, Settings};
+use crate::input::{self, Admitted, Exported, ModelUpload, OnConflict, Split};
+use crate::service::error::no_such_model;
+use crate::service::models::{create, refuse_archived};
+use crate::service::{Caller, Error, Result, Service, off_thread};
+use crate::store::models::{self, Model};
+use crate::store::observations::{self, Append, Entry};
+use crate::store::progress::{self, FROM_THE_START};
+use crate::store::{ModelKey, audit};
+
+/// More rows than this for one model are evaluated with the replays, where they delay no fresh row.
+const HISTORY_ROWS: usize = 5000;
+/// Corrections to one model are split among audit entries of this many rows.
+const CORRECTIONS_AN_ENTRY: usize = 100;
+/// What a model costs beside its rows, in rows, when a deadline is set.
+const ROWS_A_MODEL: usize = 10;
+
+/// One model's share of a batch.
+pub(super) struct Part {
+    pub model: Model,
+    pub admitted: Admitted,
+    /// Whether this batch settled the model's period.
+    pub measured: bool,
+}
+
+impl Service {
+    /// Also gives the models that the batch named.
+    pub(super) async fn ingest_locked(
+        &self,
+        caller: &Caller,
+        target: Option<ModelId>,
+        body: Bytes,
+        options: IngestOptions,
+    ) -> Result<(Receipt, Vec<ModelId>)> {
+        let kind = match &target {
+            Some(id) => Some(self.kind_of(id, options.create).await?),
+            None => None,
+        };
+        let (upload, _turn) = self.read_upload(body, &options.read, kind).await?;
+        let (ids, uploads) = match target {
+            Some(id) => (vec![id.clone()], vec![upload.single(&id)?]),
+            None => (upload.models.iter().map(named).collect::<Result<_, _>>()?, upload.models),
+        };
+        ids.iter().try_for_each(|id| caller.may_write(id))?;
+        let size = uploads.iter().map(|upload| upload.len() + ROWS_A_MODEL).sum();
+        let store = async |conn: &mut PgConnection| {
+            if options.create {
+                create(conn, caller, &ids, &Settings::default()).await?;
+            }
+            let parts = lock_and_admit(conn, &ids, uploads, kind, Split::Default(Phase::Live)).await?;
+            if parts.iter().any(|part| !part.admitted.backtest.rows.is_empty()) && !caller.is_admin() {
+                return Err(Error::Forbidden("only an admin key may store backtest rows".to_owned()));
+            }
+            let on_conflict = if options.correct { OnConflict::Correct } else { OnConflict::Refuse };
+            store(conn, caller, parts, on_conflict).await
+        };
+        let receipt = self.db.sized(size).transaction(store).await?;
+        self.note_stored(receipt.stored);
+        Ok((receipt, ids))
+    }
+
+    pub(super) async fn kind_of(&self, id: &ModelId, may_be_new: bool) -> Result<Kind> {
+        let kind = self.find_model(id).await?.map(|model| model.settings.kind);
+        kind.or(may_be_new.then(Kind::default)).ok_or_else(|| Error::unknown_model(id))
+    }
+
+    pub(super) fn note_stored(&self, rows: usize) {
+        if rows > 0 {
+            metrics::counter!("edgewatch_rows_stored_total").increment(rows as u64);
+            self.wake_scheduler();
+        }
+    }
+}
+
+fn named(upload: &ModelUpload) -> Result<ModelId, Refusal> {
+    upload.model.clone().ok_or_else(|| {
+        let refusal = Refusal::invalid("missing_model", "the row names no model").field("model");
+        upload.origin().blame(refusal.remedy("add `model` to each row, or post to /v1/models/{id}/forecasts"))
+    })
+}
+
+/// `ids` is sorted, and `uploads` is parallel to it. `read_as` is the kind that the body was parsed for.
+pub(super) async fn lock_and_admit(
+    conn: &mut PgConnection,
+    ids: &[ModelId],
+    uploads: Vec<ModelUpload>,
+    read_as: Option<Kind>,
+    split: Split,
+) -> Result<Vec<Part>> {
+    models::lock(conn, ids).await?;
+    let models = models::find(conn, ids).await?;
+    for (place, (id, upload)) in ids.iter().zip(&uploads).enumerate() {
+        match models.get(place).filter(|model| model.id == *id) {
+            None => return Err(Error::NotFound(upload.origin().blame(no_such_model(id)))),
+            Some(model) if read_as.is_some_and(|kind| kind != model.settings.kind) => {
+                return Err(Error::Overloaded("the model's kind changed while the body was read"));
+            }
+            Some(model) => refuse_archived(model)?,
+        }
+    }
+    let admit = move |(mut model, upload): (Model, ModelUpload)| {
+        let admitted = input::admit(upload, &model.settings, split)?;
+        let measured = model.settings.period.replace(admitted.period).is_none();
+        Ok(Part { model, admitted, measured })
+    };
+    off_thread(move || in_parallel(models.into_iter().zip(uploads).collect(), admit)).await?
+}
+
+/// The refusal given is that of the first model, whichever thread finishes first.
+fn in_parallel<A: Send, B: Send>(
+    items: Vec<A>,
+    work: impl Fn(A) -> Result<B, Refusal> + Send + Sync,
+) -> Result<Vec<B>> {
+    let outcomes: Vec<_> = match items.len() {
+        1 => items.into_iter().map(work).collect(),
+        _ => items.into_par_iter().map(work).collect(),
+    };
+    Ok(outcomes.into_iter().collect::<Result<_, _>>()?)
+}
+
+async fn store(conn: &mut PgConnection, caller: &Caller, parts: Vec<Part>, on_conflict: OnConflict) -> Result<Receipt> {
+    let spans = |part: &Part| ledger::spans(part.model.key, &part.model.progress, &part.admitted);
+    let stored = observations::read(conn, &parts.iter().flat_map(spans).collect::<Vec<_>>()).await?;
+    let mut judged = judge(parts, stored, on_conflict).await?;
+    judged.sort_by_key(|(model, ..)| model.key);
+
+    let mut receipt = Receipt::default();
+    let (mut appends, mut measured_models, mut to_replay) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut corrections, mut backtests) = (Vec::new(), Vec::new());
+    for (model, measured, changes) in &mut judged {
+        receipt.stored += changes.receipt.stored;
+        receipt.unchanged += changes.receipt.unchanged;
+        let Some(first) = changes.entries.first() else { continue };
+        let model = &*model;
+        corrections.extend(describe_corrections(model, changes).map(|detail| (Some(&model.id), detail)));
+        if first.phase == Phase::Backtest {
+            let rows = changes.entries.iter().filter(|entry| entry.phase == Phase::Backtest).count();
+            backtests.push((Some(&model.id), json!({"rows": rows})));
+        }
+        if *measured {
+            measured_models.push(model);
+        }
+        if *measured || first.phase == Phase::Backtest {
+            to_replay.push(model.key);
+        }
+        let changed_from = if changes.entries.len() > HISTORY_ROWS { FROM_THE_START } else { first.row.time };
+        let entries = std::mem::take(&mut changes.entries);
+        appends.push(Append { model: model.key, progress: changes.progress, changed_from, entries });
+    }
+    observations::append_in_bulk(conn, &appends).await?;
+    models::save(conn, &measured_models).await?;
+    progress::mark_for_replay(conn, &to_replay).await?;
+    audit::record_many(conn, &caller.name, "rows.corrected", &corrections).await?;
+    audit::record_many(conn, &caller.name, "backtest.extended", &backtests).await?;
+    Ok(receipt)
+}
+
+/// Gives each model, whether its period was measured, and what to write for it.
+pub(super) async fn judge(
+    parts: Vec<Part>,
+    stored: HashMap<ModelKey, Vec<Entry>>,
+    on_conflict: OnConflict,
+) -> Result<Vec<(Model, bool, Changes)>> {
+    let judge = move |Part { model, admitted, measured }| {
+        let stored = stored.get(&model.key).map_or(&[][..], Vec::as_slice);
+        let ledger = Ledger { settings: &model.settings, progress: model.progress, stored };
+        let changes = ledger.judge(&admitted, on_conflict, model.read_at)?;
+        Ok((model, measured, changes))
+    };
+    off_thread(move || in_parallel(parts, judge)).await?
+}
+
+fn describe_corrections<'a>(model: &'a Model, changes: &'a Changes) -> impl Iterator<Item = Value> + 'a {
+    let describe = |(old, place): &(_, usize)| {
+        let Entry { row: new, phase, .. } = &changes.entries[*place];
+        let shown = |row| Exported { model: &model.id, period: model.settings.period(), phase: *phase, row };
+        json!({"old": shown(old), "new": shown(new)})
+    };
+    let chunks = changes.corrected.chunks(CORRECTIONS_AN_ENTRY);
+    chunks.map(move |chunk| json!({"rows": chunk.iter().map(describe).collect::<Vec<_>>()}))
+}

@@ -1,0 +1,217 @@
+//! Taking rows in.
+//!
+//! A few rows for one model go to the [`writer`], which commits many requests at once. Everything else, and
+//! everything that the writer cannot settle, takes the [`locked`] path, whose answer is final. Both
+//! judge rows by [`ledger`].
+
+mod backtest;
+mod lateness;
+mod ledger;
+mod locked;
+mod writer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use quick_cache::sync::Cache;
+use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use utoipa::ToSchema;
+
+use super::{Caller, Error, Result, Service, off_thread};
+use crate::config::Config;
+use crate::domain::{Kind, ModelId, Phase, Refusal, RefusalKind, Role};
+use crate::input::{self, Limits, ModelUpload, ReadOptions, Split, Upload};
+use crate::store::models::{self, Model};
+use writer::{Answer, Job, Writer};
+
+/// The most that is parsed on an async thread and shares a commit with other requests.
+const FEW: Limits = Limits { bytes: 16 << 10, rows: 64 };
+/// The most that does not queue behind large uploads.
+const MODEST: Limits = Limits { bytes: 1 << 20, rows: 50_000 };
+const CACHED_MODELS: usize = 100_000;
+/// Milliseconds to wait before each try at the writer. A busy model is most often free again at once.
+const BACKOFF: [u64; 9] = [0, 0, 1, 2, 4, 8, 16, 32, 64];
+
+#[derive(Debug, Clone, Default)]
+pub struct IngestOptions {
+    pub read: ReadOptions,
+    /// Replace stored values that differ, keeping the old ones in the audit log.
+    pub correct: bool,
+    /// Create the models that do not exist, with default settings.
+    pub create: bool,
+    /// Return only once the verdicts cover these rows.
+    pub wait: bool,
+}
+
+/// What became of a batch. It is sent after the commit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Receipt {
+    /// Rows that were new, or that completed or corrected a stored one.
+    pub stored: usize,
+    /// Rows that were already there.
+    pub unchanged: usize,
+}
+
+pub(super) struct Intake {
+    /// May be out of date: the writer checks each model's epoch.
+    models: Cache<ModelId, Arc<Model>>,
+    writer: Writer,
+    modest_turns: Arc<Semaphore>,
+    large_turns: Arc<Semaphore>,
+}
+
+impl Intake {
+    /// Also gives the writer's loop, for the caller to run.
+    pub(super) fn new(config: &Config) -> (Self, writer::Queue) {
+        let (writer, queue) = Writer::new();
+        let intake = Self {
+            models: Cache::new(CACHED_MODELS),
+            writer,
+            // Writers that wait for a lock must leave connections for readers.
+            modest_turns: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(4) as usize)),
+            large_turns: Arc::new(Semaphore::new(config.limits.parallel_uploads.get())),
+        };
+        (intake, queue)
+    }
+}
+
+impl Service {
+    /// Stores a body of live rows, whole or not at all. With no `target`, each row names its model.
+    pub async fn ingest(
+        &self,
+        caller: &Caller,
+        target: Option<&ModelId>,
+        body: Bytes,
+        options: IngestOptions,
+    ) -> Result<Receipt> {
+        target.map_or_else(|| caller.has_role(Role::Write), |id| caller.may_write(id))?;
+        if options.correct || options.create {
+            caller.may_administer()?;
+        }
+        let shares_a_commit = body.len() <= FEW.bytes && !(options.correct || options.wait);
+        if shares_a_commit && let Some(receipt) = self.ingest_few(caller, target, &body, &options.read).await? {
+            return Ok(receipt);
+        }
+        let (service, caller, target) = (self.clone(), caller.clone(), target.cloned());
+        let wait = options.wait;
+        let (receipt, models) =
+            run_to_the_end(async move { service.ingest_locked(&caller, target, body, options).await }).await?;
+        if wait {
+            self.wait_for_verdicts(&models).await?;
+        }
+        Ok(receipt)
+    }
+
+    /// Gives nothing, and has stored nothing, if the locked path must decide.
+    async fn ingest_few(
+        &self,
+        caller: &Caller,
+        target: Option<&ModelId>,
+        body: &[u8],
+        read: &ReadOptions,
+    ) -> Result<Option<Receipt>> {
+        let Some((model, upload)) = self.read_few(caller, target, body, read).await? else {
+            return Ok(None);
+        };
+        let admitted = input::admit(upload, &model.settings, Split::Only(Phase::Live)).ok();
+        let is_ready = model.settings.period.is_some() && model.archived_at.is_none();
+        if let Some(admitted) = admitted.filter(|_| is_ready) {
+            let job = Arc::new(Job { model: model.clone(), admitted });
+            for pause in BACKOFF {
+                if pause > 0 {
+                    tokio::time::sleep(Duration::from_millis(pause)).await;
+                }
+                match self.intake.writer.submit(job.clone()).await? {
+                    Answer::Stored(receipt) => return Ok(Some(receipt)),
+                    Answer::Busy => {}
+                    Answer::Doubtful => break,
+                }
+            }
+        }
+        self.intake.models.remove(&model.id);
+        Ok(None)
+    }
+
+    async fn read_few(
+        &self,
+        caller: &Caller,
+        target: Option<&ModelId>,
+        body: &[u8],
+        read: &ReadOptions,
+    ) -> Result<Option<(Arc<Model>, ModelUpload)>> {
+        let limits = self.within_limits(FEW);
+        let parse = |kind| input::read(body, &ReadOptions { kind, limits, ..read.clone() }).ok();
+        if let Some(id) = target {
+            let Some(model) = self.cached_model(id).await? else { return Ok(None) };
+            let upload = parse(Some(model.settings.kind)).and_then(|upload| upload.single(id).ok());
+            return Ok(upload.map(|upload| (model, upload)));
+        }
+        let Some(Ok([upload])) = parse(None).map(|upload| <[_; 1]>::try_from(upload.models)) else {
+            return Ok(None);
+        };
+        let Some(id) = &upload.model else { return Ok(None) };
+        caller.may_write(id)?;
+        Ok(self.cached_model(id).await?.map(|model| (model, upload)))
+    }
+
+    async fn cached_model(&self, id: &ModelId) -> Result<Option<Arc<Model>>> {
+        if let Some(model) = self.intake.models.get(id) {
+            return Ok(Some(model));
+        }
+        let model = self.find_model(id).await?.map(Arc::new);
+        Ok(model.inspect(|model| self.intake.models.insert(id.clone(), model.clone())))
+    }
+
+    pub(super) fn forget_cached_model(&self, id: &ModelId) {
+        self.intake.models.remove(id);
+    }
+
+    async fn find_model(&self, id: &ModelId) -> Result<Option<Model>> {
+        Ok(self.db.run(async |conn| models::find(conn, std::slice::from_ref(id)).await).await?.pop())
+    }
+
+    fn within_limits(&self, limits: Limits) -> Limits {
+        let most = &self.config.limits;
+        Limits { bytes: limits.bytes.min(most.body_bytes()), rows: limits.rows.min(most.batch_rows.get()) }
+    }
+
+    /// Parses a body once there is memory for its rows, which the permit stands for.
+    pub(super) async fn parse_in_turn<T: Send + 'static>(
+        &self,
+        body: &Bytes,
+        options: &ReadOptions,
+        parse: fn(&[u8], &ReadOptions) -> Result<T, Refusal>,
+    ) -> Result<(T, OwnedSemaphorePermit)> {
+        let attempt = async |limits, turns| {
+            let turn = self.wait_for_turn(turns).await?;
+            let (body, options) = (body.clone(), ReadOptions { limits, ..options.clone() });
+            off_thread(move || Ok((parse(&body, &options)?, turn))).await?
+        };
+        // A small body may still unpack to a large one.
+        if body.len() <= MODEST.bytes {
+            match attempt(self.within_limits(MODEST), &self.intake.modest_turns).await {
+                Err(Error::Refused(refusal)) if refusal.kind == RefusalKind::TooLarge => {}
+                outcome => return outcome,
+            }
+        }
+        let limits = self.within_limits(Limits { bytes: usize::MAX, rows: usize::MAX });
+        attempt(limits, &self.intake.large_turns).await
+    }
+
+    async fn read_upload(
+        &self,
+        body: Bytes,
+        read: &ReadOptions,
+        kind: Option<Kind>,
+    ) -> Result<(Upload, OwnedSemaphorePermit)> {
+        self.parse_in_turn(&body, &ReadOptions { kind, ..read.clone() }, input::read).await
+    }
+}
+
+/// Work that holds a share of memory must not let go of it, while a thread still uses that memory, just
+/// because the client hung up.
+async fn run_to_the_end<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    tokio::spawn(work).await.map_err(anyhow::Error::from)?
+}

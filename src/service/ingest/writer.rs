@@ -1,0 +1,153 @@
+//! Commits whatever small requests have queued, together, in one statement.
+//!
+//! It takes no locks while it judges. It remembers each model's version, and the statement skips any model
+//! whose version has moved since, as when another replica wrote to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::Utc;
+use foldhash::HashMap;
+use sqlx::PgConnection;
+use tokio::sync::{mpsc, oneshot};
+
+use super::ledger::{self, Ledger};
+use super::{CACHED_MODELS, Receipt};
+use crate::input::{Admitted, OnConflict};
+use crate::service::{Error, Result, Service};
+use crate::store::ModelKey;
+use crate::store::models::Model;
+use crate::store::observations::{self, Append, Entry};
+use crate::store::progress::{self, Progress};
+
+const MAX_QUEUED: usize = 4096;
+const MAX_GROUP: usize = 1024;
+
+/// Live rows for one model.
+pub struct Job {
+    pub model: Arc<Model>,
+    pub admitted: Admitted,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Answer {
+    Stored(Receipt),
+    /// Someone else was writing to the model; nothing was stored.
+    Busy,
+    /// The rows or the settings did not fit what the writer knew; nothing was stored.
+    Doubtful,
+}
+
+type Request = (Arc<Job>, oneshot::Sender<Result<Answer>>);
+
+pub struct Writer(mpsc::Sender<Request>);
+
+pub struct Queue {
+    requests: mpsc::Receiver<Request>,
+    known: HashMap<ModelKey, Progress>,
+}
+
+impl Writer {
+    pub fn new() -> (Self, Queue) {
+        let (sender, requests) = mpsc::channel(MAX_QUEUED);
+        (Self(sender), Queue { requests, known: HashMap::default() })
+    }
+
+    pub async fn submit(&self, job: Arc<Job>) -> Result<Answer> {
+        let (reply, answer) = oneshot::channel();
+        self.0.try_send((job, reply)).map_err(|_| Error::Overloaded("too many rows are waiting to be stored"))?;
+        answer.await.map_err(|_| Error::Overloaded("the server is stopping"))?
+    }
+}
+
+impl Queue {
+    pub async fn run(mut self, service: Service) {
+        let mut group = Vec::new();
+        while service.stopping.run_until_cancelled(self.requests.recv_many(&mut group, MAX_GROUP)).await > Some(0) {
+            let jobs: Vec<&Job> = group.iter().map(|(job, _)| &**job).collect();
+            let answers = service.db.run(async |conn| self.commit(conn, &jobs).await).await.map_err(Error::from);
+            // After a failure, the commit may or may not have happened.
+            if answers.is_err() || self.known.len() > CACHED_MODELS {
+                self.known.clear();
+            }
+            let mut stored = 0;
+            for (place, (_, reply)) in group.drain(..).enumerate() {
+                let answer = answers.as_ref().map(|answers| answers[place]).map_err(Error::clone);
+                if let Ok(Answer::Stored(receipt)) = answer {
+                    stored += receipt.stored;
+                }
+                reply.send(answer).ok();
+            }
+            service.note_stored(stored);
+        }
+    }
+
+    async fn commit(&mut self, conn: &mut PgConnection, jobs: &[&Job]) -> sqlx::Result<Vec<Answer>> {
+        self.learn_progress(conn, jobs).await?;
+        let mut places_by_model = BTreeMap::<_, Vec<usize>>::new();
+        let mut spans = Vec::new();
+        for (place, Job { model, admitted }) in jobs.iter().enumerate() {
+            if let Some(known) = self.known.get(&model.key).filter(|known| known.epoch == model.progress.epoch) {
+                places_by_model.entry(model.key).or_default().push(place);
+                spans.extend(ledger::spans(model.key, known, admitted));
+            }
+        }
+        let mut stored = observations::read(conn, &spans).await?;
+
+        let mut answers = vec![Answer::Doubtful; jobs.len()];
+        let mut appends = Vec::new();
+        for (key, places) in &places_by_model {
+            let stored = stored.remove(key).unwrap_or_default();
+            appends.extend(judge_in_turn(self.known[key], stored, jobs, places, &mut answers));
+        }
+        let mut written = if appends.is_empty() { Vec::new() } else { observations::append(conn, &appends).await? };
+        written.sort_unstable();
+        for Append { model, progress, .. } in appends {
+            if written.binary_search(&model).is_ok() {
+                self.known.insert(model, Progress { version: progress.version + 1, ..progress });
+            } else {
+                self.known.remove(&model);
+                places_by_model[&model].iter().for_each(|&place| answers[place] = Answer::Busy);
+            }
+        }
+        Ok(answers)
+    }
+
+    async fn learn_progress(&mut self, conn: &mut PgConnection, jobs: &[&Job]) -> sqlx::Result<()> {
+        let is_unknown =
+            |model: &&Model| self.known.get(&model.key).is_none_or(|known| known.epoch < model.progress.epoch);
+        let unknown: Vec<_> = jobs.iter().map(|job| &*job.model).filter(is_unknown).map(|model| model.key).collect();
+        if !unknown.is_empty() {
+            self.known.extend(progress::read(conn, &unknown).await?);
+        }
+        Ok(())
+    }
+}
+
+/// Judges one model's jobs in the order they came, each against what the earlier ones add.
+fn judge_in_turn(
+    mut progress: Progress,
+    mut stored: Vec<Entry>,
+    jobs: &[&Job],
+    places: &[usize],
+    answers: &mut [Answer],
+) -> Option<Append> {
+    let now = Utc::now().into();
+    let mut entries = Vec::new();
+    for &place in places {
+        let Job { model, admitted } = jobs[place];
+        let ledger = Ledger { settings: &model.settings, progress, stored: &stored };
+        let Ok(changes) = ledger.judge(admitted, OnConflict::Refuse, now) else { continue };
+        for entry in &changes.entries {
+            match stored.binary_search_by(|other| other.row.key().cmp(&entry.row.key())) {
+                Ok(at) => stored[at] = entry.clone(),
+                Err(at) => stored.insert(at, entry.clone()),
+            }
+        }
+        progress = changes.progress;
+        answers[place] = Answer::Stored(changes.receipt);
+        entries.extend(changes.entries);
+    }
+    let changed_from = entries.iter().map(|entry| entry.row.time).min()?;
+    Some(Append { model: jobs[places[0]].model.key, progress, changed_from, entries })
+}

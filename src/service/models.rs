@@ -1,0 +1,294 @@
+//! Creating models, changing their settings, archiving them and listing the fleet.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use sqlx::PgConnection;
+use utoipa::ToSchema;
+
+use super::health::Verdict;
+use super::scheduler::announce;
+use super::{Caller, Error, Result, Service};
+use crate::domain::{BacktestSummary, ModelId, Period, Reason, Refusal, Settings, Time};
+use crate::input;
+use crate::rules::{self, Headline, Policy};
+use crate::store::fleet::{self, FleetFilter, FleetStart};
+use crate::store::models::{self, Model};
+use crate::store::observations::{self, Span};
+use crate::store::progress::{self, Progress};
+use crate::store::standings::{self, Announced, Listed};
+use crate::store::{ModelKey, audit, policies};
+
+/// A model's settings, and where it stands.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ModelView {
+    pub id: ModelId,
+    #[serde(flatten)]
+    pub settings: Settings,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub reasons: Vec<Reason>,
+    /// The main figures, once the model has been evaluated.
+    pub headline: Option<Headline>,
+    /// The backtest, if it was given as a summary.
+    pub summary: Option<BacktestSummary>,
+    pub created_at: DateTime<Utc>,
+    pub evaluated_at: Option<DateTime<Utc>>,
+}
+
+impl From<Listed> for ModelView {
+    fn from(listed: Listed) -> Self {
+        let verdict = Verdict::of(&listed);
+        let Listed { model, standing, evaluated_at, .. } = listed;
+        let (reasons, headline) = (standing.reasons, standing.headline);
+        let Model { id, settings, summary, created_at, .. } = model;
+        Self { id, settings, verdict, reasons, headline, summary, created_at, evaluated_at }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PutOptions {
+    /// Allow a change to how stored rows are read.
+    pub correct: bool,
+    /// Change nothing, and report where the model would stand.
+    pub dry_run: bool,
+}
+
+impl Service {
+    /// Creates the model, or changes the keys given; an archived model is brought back. Says if it is new.
+    pub async fn put_model(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        patch: &Map<String, Value>,
+        options: PutOptions,
+    ) -> Result<(ModelView, bool)> {
+        caller.may_administer()?;
+        if options.dry_run {
+            return self.preview_model(id, patch, options.correct).await;
+        }
+        let before = self.db.run(async |conn| standings::find(conn, id).await).await?;
+        let store = async |conn: &mut PgConnection| -> Result<_> {
+            let mut created = false;
+            if before.is_none() {
+                let settings = Settings::default().patched(patch)?;
+                hold_policy(conn, &settings.policy).await?;
+                created = create(conn, caller, std::slice::from_ref(id), &settings).await? == 1;
+            }
+            if !created {
+                let model = lock_one(conn, id).await?.model;
+                update(conn, caller, model, patch, options.correct).await?;
+            }
+            let listed = standings::find(conn, id).await?.ok_or_else(|| Error::unknown_model(id))?;
+            Ok((listed.into(), created))
+        };
+        let size = before.as_ref().map_or(0, |before| before.model.progress.rows());
+        let outcome = self.db.sized(size).transaction(store).await?;
+        self.forget_cached_model(id);
+        self.wake_scheduler();
+        Ok(outcome)
+    }
+
+    async fn preview_model(&self, id: &ModelId, patch: &Map<String, Value>, correct: bool) -> Result<(ModelView, bool)> {
+        let found = self.db.run(async |conn| standings::find(conn, id).await).await?;
+        let is_new = found.is_none();
+        let mut listed = found.unwrap_or_else(|| unborn(id));
+        let check = async |conn: &mut PgConnection| -> Result<_> {
+            let settings = patched(conn, &listed.model, patch, correct).await?;
+            Ok((hold_policy(conn, &settings.policy).await?, settings))
+        };
+        let (policy_version, settings) = self.db.sized(listed.model.progress.rows()).run(check).await?;
+        listed.model = Model { policy_version, settings, archived_at: None, ..listed.model };
+        let loaded = self.load_listed(vec![listed]).await?.remove(0);
+        let preview = self.compute(move || {
+            let standing = rules::replay(&loaded.subject()).standing;
+            let mut listed = loaded.listed.clone();
+            listed.standing = announce::at_once(&listed, &loaded.policy, standing, None).standing;
+            listed.model.progress.evaluated = listed.model.progress.version;
+            listed.failure = None;
+            listed
+        });
+        Ok((preview.await?.into(), is_new))
+    }
+
+    pub async fn model(&self, caller: &Caller, id: &ModelId) -> Result<ModelView> {
+        caller.may_read(id)?;
+        Ok(self.find_listed(id).await?.into())
+    }
+
+    pub async fn fleet(
+        &self,
+        caller: &Caller,
+        filter: &FleetFilter,
+        start: &FleetStart,
+        limit: i64,
+    ) -> Result<Vec<ModelView>> {
+        caller.may_read_fleet()?;
+        let db = self.db.sized(usize::try_from(limit).unwrap_or_default());
+        let found = db.run(async |conn| fleet::list(conn, filter, start, limit).await).await?;
+        Ok(found.into_iter().map(ModelView::from).collect())
+    }
+
+    /// Keeps everything, but the model takes no rows, raises no events and may not trade.
+    pub async fn archive_model(&self, caller: &Caller, id: &ModelId) -> Result<()> {
+        caller.may_administer()?;
+        let archive = async |conn: &mut PgConnection| -> Result<()> {
+            let mut model = lock_one(conn, id).await?.model;
+            if model.archived_at.is_none() {
+                model.archived_at = Some(model.read_at.utc());
+                models::save(conn, &[&model]).await?;
+                progress::mark_for_replay(conn, &[model.key]).await?;
+                audit::record(conn, &caller.name, "model.archived", Some(id), json!({})).await?;
+            }
+            Ok(())
+        };
+        self.db.transaction(archive).await?;
+        self.forget_cached_model(id);
+        self.wake_scheduler();
+        Ok(())
+    }
+
+    /// Removes an archived model for good. Its events and audit entries stay.
+    pub async fn purge_model(&self, caller: &Caller, id: &ModelId) -> Result<()> {
+        caller.may_administer()?;
+        let size = self.find_listed(id).await?.model.progress.rows();
+        let purge = async |conn: &mut PgConnection| -> Result<()> {
+            let model = lock_one(conn, id).await?.model;
+            if model.archived_at.is_none() {
+                let refusal = Refusal::conflict("not_archived", "only an archived model can be purged");
+                return Err(refusal.remedy("delete it once without `purge` first").into());
+            }
+            models::purge(conn, model.key).await?;
+            Ok(audit::record(conn, &caller.name, "model.purged", Some(id), json!({"settings": model.settings})).await?)
+        };
+        self.db.sized(size).transaction(purge).await?;
+        self.forget_cached_model(id);
+        Ok(())
+    }
+
+    pub(super) async fn find_listed(&self, id: &ModelId) -> Result<Listed> {
+        self.db.run(async |conn| standings::find(conn, id).await).await?.ok_or_else(|| Error::unknown_model(id))
+    }
+}
+
+/// Creates those that do not exist, and says how many that was.
+pub(super) async fn create(conn: &mut PgConnection, caller: &Caller, ids: &[ModelId], settings: &Settings) -> Result<usize> {
+    let made = models::create(conn, ids, settings).await?;
+    let detail = differences(&Settings::default(), settings);
+    let entries: Vec<_> = made.iter().map(|id| (Some(id), detail.clone())).collect();
+    audit::record_many(conn, &caller.name, "model.created", &entries).await?;
+    Ok(made.len())
+}
+
+pub(super) async fn lock_one(conn: &mut PgConnection, id: &ModelId) -> Result<Listed> {
+    models::lock(conn, std::slice::from_ref(id)).await?;
+    standings::find(conn, id).await?.ok_or_else(|| Error::unknown_model(id))
+}
+
+pub(super) fn refuse_archived(model: &Model) -> Result<(), Refusal> {
+    if model.archived_at.is_none() {
+        return Ok(());
+    }
+    let refusal = Refusal::conflict("model_archived", "the model is archived").field("model").value(&model.id);
+    Err(refusal.remedy(format!("an admin brings it back with PUT /v1/models/{}", model.id)))
+}
+
+async fn update(
+    conn: &mut PgConnection,
+    caller: &Caller,
+    mut model: Model,
+    patch: &Map<String, Value>,
+    correct: bool,
+) -> Result<()> {
+    let settings = patched(conn, &model, patch, correct).await?;
+    let action = match model.archived_at.take() {
+        Some(_) => "model.restored",
+        None if settings == model.settings => return Ok(()),
+        None => "model.updated",
+    };
+    if settings.policy != model.settings.policy {
+        hold_policy(conn, &settings.policy).await?;
+    }
+    audit::record(conn, &caller.name, action, Some(&model.id), differences(&model.settings, &settings)).await?;
+    model.settings = settings;
+    models::save(conn, &[&model]).await?;
+    Ok(progress::mark_for_replay(conn, &[model.key]).await?)
+}
+
+/// The model's settings with the patch laid over them, if its stored rows allow that.
+async fn patched(conn: &mut PgConnection, model: &Model, patch: &Map<String, Value>, correct: bool) -> Result<Settings> {
+    let (old, mut new) = (&model.settings, model.settings.patched(patch)?);
+    if model.progress.last_time().is_none() {
+        return Ok(new);
+    }
+    // The default is the measured period, and that is measured only once.
+    new.period = new.period.or(old.period);
+    let changes = [
+        ("kind", old.kind != new.kind),
+        ("period", old.period != new.period),
+        ("timezone", old.timezone != new.timezone),
+        ("units", old.units() != new.units()),
+    ];
+    if let Some((field, _)) = changes.into_iter().find(|(_, changed)| *changed && !correct) {
+        let refusal = Refusal::conflict("setting_in_use", "this would change the meaning of stored rows");
+        return Err(refusal.field(field).remedy("add `?correct=true` if the setting was wrong").into());
+    }
+    if old.period != new.period {
+        let stored = observations::read(conn, &[Span::since(model.key, Time::MIN)]).await?;
+        check_times_fit(new.period(), stored.values().flatten().map(|entry| entry.row.time))?;
+    }
+    Ok(new)
+}
+
+/// Stored times keep their place, so a longer period must not put two of them in one.
+fn check_times_fit(period: Period, times: impl Iterator<Item = Time>) -> Result<(), Refusal> {
+    let mut previous = None;
+    for time in times.filter(|_| period.is_dated()) {
+        if time != time.midnight() {
+            let cause = format!("the stored time {} is not a date", Period::Event.label(time));
+            let refusal = Refusal::conflict("setting_in_use", cause).field("period");
+            return Err(refusal.remedy("export the rows, and import them to a new model with this period"));
+        }
+        match previous.replace(time) {
+            Some(other) if other != time && period.span(time).contains(&other) => {
+                return Err(input::second_date(period, other, time));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Checks that a policy exists, keeps it so until the commit, and gives its version if it is a stored one.
+async fn hold_policy(conn: &mut PgConnection, name: &str) -> Result<Option<String>> {
+    if Policy::SHIPPED.contains(&name) {
+        return Ok(None);
+    }
+    let refusal = || Refusal::invalid("unknown_policy", "no such policy").field("policy").value(name);
+    let version = policies::hold_version(conn, name).await?;
+    Ok(Some(version.ok_or_else(|| refusal().remedy("GET /v1/policies lists those there are"))?))
+}
+
+fn differences(old: &Settings, new: &Settings) -> Value {
+    let (mut old, mut new) = (old.to_map(), new.to_map());
+    new.retain(|key, value| old[key] != *value);
+    old.retain(|key, _| new.contains_key(key));
+    json!({"old": old, "new": new})
+}
+
+/// A model as it would be if it were created now.
+fn unborn(id: &ModelId) -> Listed {
+    let now = Utc::now();
+    let model = Model {
+        key: ModelKey(0),
+        id: id.clone(),
+        settings: Settings::default(),
+        summary: None,
+        created_at: now,
+        archived_at: None,
+        policy_version: None,
+        progress: Progress::default(),
+        read_at: now.into(),
+    };
+    Listed { model, standing: Announced::default(), failure: None, evaluated_at: None }
+}

@@ -1,0 +1,88 @@
+//! Evaluates the models that are due. Replicas share the work through leases, with no leader.
+//!
+//! Two loops run. One takes only models with new rows, so that an alert never waits behind a fleet's
+//! replay. The other takes whatever is due.
+
+pub(super) mod announce;
+mod batch;
+
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use tokio::sync::Notify;
+
+use super::{Result, Service};
+use crate::rules::Policy;
+use crate::store::progress::{self, Work};
+
+const BATCH_MODELS: usize = 250;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// Under a steady stream of rows the scheduler rests this many times as long as it worked, up to a limit.
+/// That leaves the machine to ingest, and each evaluation then covers more rows.
+const REST_FACTOR: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_millis(60);
+/// A model that is due but locked is not asked for again sooner than this.
+const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
+
+impl Service {
+    pub(super) async fn start_scheduler(&self) -> Result<()> {
+        let shipped = Policy::SHIPPED.into_iter().filter_map(Policy::shipped).map(|policy| policy.version.clone());
+        let engine = shipped.fold(env!("CARGO_PKG_VERSION").to_owned(), |all, version| all + " " + &version);
+        let fleet_sized = self.db.sized(1_000_000);
+        fleet_sized.transaction(async |conn| progress::adopt_engine(conn, &engine).await).await?;
+
+        // Stopping midway is safe: a lease runs out, and an unfinished transaction is rolled back.
+        let backlog = Arc::new(Notify::new());
+        let until_stopped = || self.stopping.clone();
+        let follow = until_stopped().run_until_cancelled_owned(self.clone().follow_new_rows(backlog.clone()));
+        self.spawn(follow.map(drop));
+        self.spawn(until_stopped().run_until_cancelled_owned(self.clone().clear_backlog(backlog)).map(drop));
+        Ok(())
+    }
+
+    async fn follow_new_rows(self, backlog: Arc<Notify>) {
+        loop {
+            let sleep = self.pass(&backlog).await.unwrap_or_else(|error| {
+                tracing::warn!(%error, "the scheduler will try again");
+                PAUSE_AFTER_FAILURE
+            });
+            tokio::time::timeout(sleep, self.evaluation_due.notified()).await.ok();
+        }
+    }
+
+    /// Evaluates what has new rows, and says how long to sleep unless woken.
+    async fn pass(&self, backlog: &Notify) -> Result<Duration> {
+        let started = Instant::now();
+        let taken = self.evaluate_due(Work::NewRows).await?;
+        let worked = started.elapsed();
+        *self.last_pass.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        if taken == BATCH_MODELS {
+            backlog.notify_one();
+            return Ok(Duration::ZERO);
+        }
+        if taken > 1 {
+            tokio::time::sleep((worked * REST_FACTOR).min(LONGEST_REST)).await;
+        }
+        let [new_rows, any] = self.db.run(async |conn| progress::time_until_due(conn).await).await?;
+        let replay_is_due = any == Some(Duration::ZERO) && (new_rows != any || taken > 0);
+        if replay_is_due {
+            backlog.notify_one();
+        }
+        let sleep = if replay_is_due { new_rows } else { any };
+        Ok(sleep.unwrap_or(Duration::MAX).max(SHORTEST_SLEEP).min(self.config.scheduler.interval))
+    }
+
+    async fn clear_backlog(self, backlog: Arc<Notify>) {
+        loop {
+            backlog.notified().await;
+            match self.evaluate_due(Work::Any).await {
+                Ok(0) => {}
+                Ok(BATCH_MODELS) => backlog.notify_one(),
+                // The other loop keeps the timers, and these models have set new ones.
+                Ok(_) => self.wake_scheduler(),
+                Err(error) => tracing::warn!(%error, "the scheduler will try again"),
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Reads the newest revision of rows.
+
+use foldhash::HashMap;
+use futures_util::TryStreamExt;
+use sqlx::postgres::PgRow;
+use sqlx::{PgConnection, Row as _};
+
+use super::Entry;
+use crate::domain::{Arrival, Number, Phase, Row, Symbol, Tags, Time};
+use crate::store::{ModelKey, column};
+
+/// A model's rows from one time and symbol to another, both included.
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub model: ModelKey,
+    pub first: (Time, Symbol),
+    pub last: (Time, Symbol),
+}
+
+impl Span {
+    pub fn since(model: ModelKey, time: Time) -> Self {
+        Self { model, first: (time, Symbol::default()), last: (Time(Time::MAX.0 + 1), Symbol::default()) }
+    }
+}
+
+/// Each model's rows in any of the spans, in order, from one snapshot.
+pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashMap<ModelKey, Vec<Entry>>> {
+    let mut found = HashMap::<_, Vec<Entry>>::default();
+    if spans.is_empty() {
+        return Ok(found);
+    }
+    // The inner ORDER BY also keeps this a loop of index scans, whatever the planner believes of sizes.
+    let sql = "SELECT o.*
+               FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[])
+                    AS u (model, first_time, first_symbol, last_time, last_symbol)
+               CROSS JOIN LATERAL (
+                   SELECT * FROM observation_log
+                   WHERE model = u.model AND (time, symbol) >= (u.first_time, u.first_symbol)
+                                         AND (time, symbol) <= (u.last_time, u.last_symbol)
+                   ORDER BY time, symbol, revision) o";
+    let mut rows = sqlx::query(sql)
+        .bind(column(spans, |span| span.model))
+        .bind(column(spans, |span| span.first.0))
+        .bind(column(spans, |span| span.first.1.as_str()))
+        .bind(column(spans, |span| span.last.0))
+        .bind(column(spans, |span| span.last.1.as_str()))
+        .fetch(conn);
+    let mut decoder = Decoder::default();
+    while let Some(row) = rows.try_next().await? {
+        let entry = decoder.entry(&row)?;
+        let entries = found.entry(row.try_get_unchecked(0)?).or_default();
+        match entries.last_mut() {
+            Some(last) if last.row.key() == entry.row.key() && last.revision <= entry.revision => *last = entry,
+            _ => entries.push(entry),
+        }
+    }
+    // Only spans of one model that overlap or are out of order leave anything to do here.
+    for entries in found.values_mut().filter(|entries| !entries.is_sorted_by(|a, b| a.row.key() < b.row.key())) {
+        entries.sort_by(|a, b| a.row.key().cmp(&b.row.key()).then(b.revision.cmp(&a.revision)));
+        entries.dedup_by(|later, earlier| later.row.key() == earlier.row.key());
+    }
+    Ok(found)
+}
+
+/// The rows that follow a time and symbol, up to and including the time `until`.
+pub async fn page(
+    conn: &mut PgConnection,
+    model: ModelKey,
+    after: &(Time, Symbol),
+    until: Time,
+    limit: i64,
+) -> sqlx::Result<Vec<Entry>> {
+    let sql = "SELECT DISTINCT ON (time, symbol) * FROM observation_log
+               WHERE model = $1 AND (time, symbol) > ($2, $3) AND time <= $4
+               ORDER BY time, symbol, revision DESC LIMIT $5";
+    let query = sqlx::query(sql).bind(model).bind(after.0).bind(after.1.as_str()).bind(until).bind(limit);
+    let mut decoder = Decoder::default();
+    query.fetch_all(conn).await?.iter().map(|row| decoder.entry(row)).collect()
+}
+
+pub async fn tag_names(conn: &mut PgConnection, model: ModelKey) -> sqlx::Result<Vec<String>> {
+    let sql = "SELECT DISTINCT jsonb_object_keys(tags) FROM observation_log WHERE model = $1";
+    let mut names: Vec<String> = sqlx::query_scalar(sql).bind(model).fetch_all(conn).await?;
+    names.sort();
+    Ok(names)
+}
+
+/// Shares one copy of each symbol and set of tags among the rows.
+#[derive(Default)]
+struct Decoder {
+    symbols: HashMap<String, Symbol>,
+    tags: HashMap<Vec<u8>, Tags>,
+}
+
+impl Decoder {
+    /// Columns go by their place in the table: finding them by name would double the time.
+    fn entry(&mut self, row: &PgRow) -> sqlx::Result<Entry> {
+        let number = |place: usize| row.try_get_unchecked::<Option<f64>, _>(place).map(Number::from);
+        Ok(Entry {
+            revision: row.try_get_unchecked(1)?,
+            phase: if row.try_get_unchecked(9)? { Phase::Live } else { Phase::Backtest },
+            row: Row {
+                time: row.try_get_unchecked(2)?,
+                forecast: number(3)?,
+                realised: number(4)?,
+                position: number(5)?,
+                cost: number(6)?,
+                benchmark: number(7)?,
+                alpha: number(8)?,
+                arrival: match row.try_get_unchecked(10)? {
+                    None => Arrival::Unknown,
+                    Some(false) => Arrival::OnTime,
+                    Some(true) => Arrival::Late,
+                },
+                symbol: self.symbol(row.try_get_unchecked(11)?),
+                tags: self.tags(row, 12)?,
+            },
+        })
+    }
+
+    fn symbol(&mut self, name: &str) -> Symbol {
+        if name.is_empty() {
+            return Symbol::default();
+        }
+        if let Some(known) = self.symbols.get(name) {
+            return known.clone();
+        }
+        self.symbols.entry(name.to_owned()).or_insert(Symbol::new(name)).clone()
+    }
+
+    fn tags(&mut self, row: &PgRow, place: usize) -> sqlx::Result<Tags> {
+        let Some(bytes) = row.try_get_unchecked::<Option<&[u8]>, _>(place)? else {
+            return Ok(Tags::default());
+        };
+        if let Some(known) = self.tags.get(bytes) {
+            return Ok(known.clone());
+        }
+        let sqlx::types::Json(tags) = row.try_get_unchecked(place)?;
+        Ok(self.tags.entry(bytes.to_owned()).or_insert(Tags::new(tags)).clone())
+    }
+}

@@ -1,0 +1,188 @@
+//! Each model's versions, and the scheduler's queue.
+
+use std::time::Duration;
+
+use sqlx::PgConnection;
+
+use super::{ModelKey, column};
+use crate::domain::{Phase, Time};
+
+/// As the earliest time changed, this asks for the whole history to be replayed.
+pub const FROM_THE_START: Time = Time::MIN;
+
+/// The migration explains each column.
+#[derive(Debug, Clone, Copy, Default, PartialEq, sqlx::FromRow)]
+pub struct Progress {
+    pub version: i64,
+    pub epoch: i64,
+    pub evaluated: i64,
+    pub logged: i64,
+    pub backtest_end: Option<Time>,
+    pub live_start: Option<Time>,
+    pub live_end: Option<Time>,
+    pub written_at: Option<Time>,
+}
+
+impl Progress {
+    /// Whether something was acknowledged that the standing does not yet cover.
+    pub fn is_lagging(&self) -> bool {
+        self.evaluated < self.version
+    }
+
+    pub fn rows(&self) -> usize {
+        usize::try_from(self.logged).unwrap_or_default()
+    }
+
+    /// No stored row is later.
+    pub fn last_time(&self) -> Option<Time> {
+        self.live_end.max(self.backtest_end)
+    }
+
+    /// Counts in one more row of the log.
+    pub fn include(&mut self, phase: Phase, time: Time) {
+        self.logged += 1;
+        match phase {
+            Phase::Backtest => self.backtest_end = self.backtest_end.max(Some(time)),
+            Phase::Live => {
+                self.live_start = Some(self.live_start.map_or(time, |start| start.min(time)));
+                self.live_end = self.live_end.max(Some(time));
+            }
+        }
+    }
+}
+
+pub async fn read(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<Vec<(ModelKey, Progress)>> {
+    #[derive(sqlx::FromRow)]
+    struct Keyed {
+        model: ModelKey,
+        #[sqlx(flatten)]
+        progress: Progress,
+    }
+    let sql = "SELECT * FROM progress WHERE model = ANY($1)";
+    let found: Vec<Keyed> = sqlx::query_as(sql).bind(keys).fetch_all(conn).await?;
+    Ok(found.into_iter().map(|found| (found.model, found.progress)).collect())
+}
+
+/// Queues models to be evaluated from their first row, and voids any evaluation that is under way.
+pub async fn mark_for_replay(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<()> {
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let sql = "UPDATE progress
+               SET version = version + 1, epoch = epoch + 1, changed_from = $2, claim = NULL, attempts = 0,
+                   due_at = least(due_at, now())
+               WHERE model = ANY(ARRAY(SELECT model FROM progress WHERE model = ANY($1) ORDER BY model FOR UPDATE))";
+    sqlx::query(sql).bind(keys).bind(FROM_THE_START).execute(conn).await.map(drop)
+}
+
+/// Queues every model for a replay if the standings were computed by other code or shipped policies.
+pub async fn adopt_engine(conn: &mut PgConnection, version: &str) -> sqlx::Result<()> {
+    let sql = "INSERT INTO engine (version) VALUES ($1)
+               ON CONFLICT (only_row) DO UPDATE SET version = $1 WHERE engine.version <> $1";
+    if sqlx::query(sql).bind(version).execute(&mut *conn).await?.rows_affected() == 0 {
+        return Ok(());
+    }
+    let keys: Vec<ModelKey> = sqlx::query_scalar("SELECT model FROM progress").fetch_all(&mut *conn).await?;
+    mark_for_replay(conn, &keys).await
+}
+
+/// A scheduler's hold on a model.
+#[derive(Debug, Clone, Copy, sqlx::FromRow)]
+pub struct Claim {
+    pub model: ModelKey,
+    pub version: i64,
+    /// The earliest time written since the last finished evaluation.
+    pub claimed_from: Option<Time>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    /// Leaves out the models that are marked for a replay.
+    NewRows,
+    Any,
+}
+
+impl Work {
+    fn after(self) -> Time {
+        match self {
+            Self::NewRows => FROM_THE_START,
+            Self::Any => Time(FROM_THE_START.0 - 1),
+        }
+    }
+}
+
+/// Takes the models that have been due the longest. A lease that ran out is longer the next time, so that
+/// two replicas cannot keep taking a slow model from each other.
+pub async fn claim(
+    conn: &mut PgConnection,
+    work: Work,
+    token: i64,
+    lease: Duration,
+    limit: usize,
+) -> sqlx::Result<Vec<Claim>> {
+    // A claim lost in a crash only means that its evaluation is refused, so it need not wait for the disk.
+    let sql = "UPDATE progress
+               SET claim = $2, attempts = attempts + 1,
+                   due_at = now() + make_interval(secs => $3 * (attempts + 1)),
+                   claimed_from = least(claimed_from, changed_from), changed_from = NULL
+               WHERE model = ANY(ARRAY(
+                   SELECT model FROM progress
+                   WHERE due_at <= now() AND coalesce(least(claimed_from, changed_from) > $1, true)
+                   ORDER BY due_at LIMIT $4 FOR UPDATE SKIP LOCKED))
+               RETURNING model, version, claimed_from, set_config('synchronous_commit', 'off', true)";
+    let query = sqlx::query_as(sql).bind(work.after()).bind(token).bind(lease.as_secs_f64());
+    query.bind(limit as i64).fetch_all(conn).await
+}
+
+/// The end of a claim.
+#[derive(Debug, Clone, Copy)]
+pub struct Release {
+    pub model: ModelKey,
+    pub version: i64,
+    /// Whether the standing now covers `version`.
+    pub covered: bool,
+    /// Whether the next evaluation must start from the first row.
+    pub replay: bool,
+    /// When to look again, even if nothing changes.
+    pub due_at: Option<Time>,
+}
+
+/// Locks and releases the models that `token` still holds, and gives their keys. Results for any other
+/// model are out of date.
+pub async fn release(conn: &mut PgConnection, token: i64, releases: &[Release]) -> sqlx::Result<Vec<ModelKey>> {
+    let sql = "UPDATE progress p
+               SET claim = NULL, attempts = 0, claimed_from = CASE WHEN u.replay THEN $7 END,
+                   evaluated = CASE WHEN u.covered THEN u.version ELSE p.evaluated END,
+                   due_at = CASE WHEN p.version > u.version THEN now() ELSE u.due_at END
+               FROM unnest($2::int[], $3::bigint[], $4::bool[], $5::bool[], $6::timestamptz[])
+                    AS u (model, version, covered, replay, due_at)
+               WHERE p.model = u.model AND u.model = ANY(ARRAY(
+                   SELECT model FROM progress WHERE model = ANY($2) AND claim = $1 ORDER BY model FOR UPDATE))
+               RETURNING p.model";
+    sqlx::query_scalar(sql)
+        .bind(token)
+        .bind(column(releases, |release| release.model))
+        .bind(column(releases, |release| release.version))
+        .bind(column(releases, |release| release.covered))
+        .bind(column(releases, |release| release.replay))
+        .bind(column(releases, |release| release.due_at))
+        .bind(FROM_THE_START)
+        .fetch_all(conn)
+        .await
+}
+
+/// How long until a model is next due, for [`Work::NewRows`] and for [`Work::Any`].
+pub async fn time_until_due(conn: &mut PgConnection) -> sqlx::Result<[Option<Duration>; 2]> {
+    let sql = "SELECT now(),
+                      (SELECT min(due_at) FROM progress WHERE coalesce(least(claimed_from, changed_from) > $1, true)),
+                      (SELECT min(due_at) FROM progress)";
+    let (now, new_rows, any): (Time, Option<Time>, Option<Time>) =
+        sqlx::query_as(sql).bind(Work::NewRows.after()).fetch_one(conn).await?;
+    let wait = |due: Time| Duration::from_micros(u64::try_from(due.0 - now.0).unwrap_or(0));
+    Ok([new_rows.map(wait), any.map(wait)])
+}
+
+/// For a locked model whose standing is saved in the same transaction.
+pub async fn mark_covered(conn: &mut PgConnection, key: ModelKey) -> sqlx::Result<()> {
+    sqlx::query("UPDATE progress SET evaluated = version WHERE model = $1").bind(key).execute(conn).await.map(drop)
+}

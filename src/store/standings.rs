@@ -1,0 +1,113 @@
+//! Where each model was last announced to stand.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::models::{Model, select_models};
+use super::{ModelKey, column};
+use crate::domain::{ModelId, PeriodTime, Reason, Status, Time};
+use crate::rules::Headline;
+
+/// The fold's result, with what only a clock and a memory can add to it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Announced {
+    pub status: Status,
+    pub as_of: Option<PeriodTime>,
+    pub reasons: Vec<Reason>,
+    /// Retired by an earlier announcement, though the history no longer says so.
+    pub held: bool,
+    /// A change of status is waiting for the newest period's other symbols.
+    pub settling: bool,
+    /// A person has acknowledged this status.
+    pub acknowledged: bool,
+    /// The policy says to open nothing new.
+    pub stopped: bool,
+    pub feed: Feed,
+    /// When a person paused `stale` alerts, until rows come again.
+    pub paused_at: Option<Time>,
+    pub policy_version: String,
+    pub headline: Option<Headline>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feed {
+    /// Only old history has come, which cannot go stale.
+    #[default]
+    NeverCurrent,
+    Current,
+    /// `model.stale` was announced, and `model.resumed` is owed.
+    Silent,
+}
+
+impl Announced {
+    pub fn is_stale(&self) -> bool {
+        self.feed == Feed::Silent && self.paused_at.is_none()
+    }
+}
+
+/// A model and where it stands.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Listed {
+    #[sqlx(flatten)]
+    pub model: Model,
+    #[sqlx(json)]
+    pub standing: Announced,
+    /// Why its last evaluation failed, if it did.
+    pub failure: Option<String>,
+    pub evaluated_at: Option<DateTime<Utc>>,
+}
+
+/// Selects a [`Listed`] from `models m`, `progress p` and `standings s`.
+macro_rules! select_listed {
+    ($rest:literal) => {
+        concat!(
+            select_models!(", s.standing, s.failure, s.evaluated_at", "JOIN standings s ON s.model = m.key "),
+            $rest
+        )
+    };
+}
+pub(super) use select_listed;
+
+pub async fn find(conn: &mut PgConnection, id: &ModelId) -> sqlx::Result<Option<Listed>> {
+    sqlx::query_as(select_listed!("WHERE m.id = $1")).bind(id).fetch_optional(conn).await
+}
+
+/// Those that exist, in the order of their ids.
+pub async fn by_ids(conn: &mut PgConnection, ids: &[ModelId]) -> sqlx::Result<Vec<Listed>> {
+    sqlx::query_as(select_listed!("WHERE m.id = ANY($1) ORDER BY m.id")).bind(ids).fetch_all(conn).await
+}
+
+pub async fn by_keys(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<Vec<Listed>> {
+    sqlx::query_as(select_listed!("WHERE m.key = ANY($1) ORDER BY m.key")).bind(keys).fetch_all(conn).await
+}
+
+/// For locked models.
+pub async fn save(conn: &mut PgConnection, standings: &[(ModelKey, &Announced)]) -> sqlx::Result<()> {
+    if standings.is_empty() {
+        return Ok(());
+    }
+    let sql = "UPDATE standings s
+               SET status = u.status, stale = u.stale, as_of = u.as_of, standing = u.standing,
+                   failure = NULL, evaluated_at = now()
+               FROM unnest($1::int[], $2::text[], $3::bool[], $4::timestamptz[], $5::jsonb[])
+                    AS u (model, status, stale, as_of, standing)
+               WHERE s.model = u.model";
+    sqlx::query(sql)
+        .bind(column(standings, |(model, _)| *model))
+        .bind(column(standings, |(_, standing)| standing.status))
+        .bind(column(standings, |(_, standing)| standing.is_stale()))
+        .bind(column(standings, |(_, standing)| standing.as_of.map(|as_of| as_of.time)))
+        .bind(column(standings, |(_, standing)| Json(*standing)))
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+pub async fn save_failure(conn: &mut PgConnection, model: ModelKey, failure: &str) -> sqlx::Result<()> {
+    let sql = "UPDATE standings SET failure = $2 WHERE model = $1";
+    sqlx::query(sql).bind(model).bind(failure.replace('\0', "")).execute(conn).await.map(drop)
+}

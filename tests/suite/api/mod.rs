@@ -1,0 +1,17 @@
+//! The REST API, on the real binary and a real Postgres.
+
+mod access;
+mod decisions;
+mod determinism;
+mod export;
+mod fixtures;
+mod fleet;
+mod ingest;
+mod limits;
+mod models;
+mod policies;
+mod problems;
+mod real_data;
+mod replicas;
+mod staleness;
+mod verdicts;
