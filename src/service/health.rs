@@ -209,7 +209,9 @@ impl Service {
                 if covered.len() < keys.len() {
                     tokio::time::timeout(LOOK_AGAIN, evaluated).await.ok();
                 }
-                covered.into_iter().for_each(|key| drop(owed.remove(key)));
+                for key in covered {
+ owed.remove(key);
+}
             }
             Ok(())
         };

@@ -70,9 +70,12 @@ pub async fn page(
     until: Time,
     limit: i64,
 ) -> sqlx::Result<Vec<Entry>> {
-    let sql = "SELECT DISTINCT ON (time, symbol) * FROM observation_log
-               WHERE model = $1 AND (time, symbol) > ($2, $3) AND time <= $4
-               ORDER BY time, symbol, revision DESC LIMIT $5";
+    // DISTINCT ON would sort all that follows, for every page.
+    let sql = "SELECT * FROM observation_log o
+               WHERE model = $1 AND (time, symbol) > ($2, $3) AND time <= $4 AND NOT EXISTS (
+                   SELECT FROM observation_log
+                   WHERE model = $1 AND time = o.time AND symbol = o.symbol AND revision > o.revision OFFSET 0)
+               ORDER BY time, symbol LIMIT $5";
     let query = sqlx::query(sql).bind(model).bind(after.0).bind(after.1.as_str()).bind(until).bind(limit);
     let mut decoder = Decoder::default();
     query.fetch_all(conn).await?.iter().map(|row| decoder.entry(row)).collect()
