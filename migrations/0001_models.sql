@@ -120,7 +120,7 @@ CREATE TABLE edgewatch.policies (
     version text NOT NULL
 );
 
--- The release and shipped policies that the standings were computed under.
+-- The code and shipped policies that the standings were computed under.
 CREATE TABLE edgewatch.engine (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     version  text NOT NULL

@@ -68,7 +68,8 @@ async fn list_observations(
     }
     let (model, entries) = service.observations(&caller, &id, query.phase, after, paging.fetch()).await?;
     let rows = entries.iter().map(|entry| exported(&model, entry)).collect();
-    let cursor = |time: Time, symbol: &Symbol| format!("{}.{}", time.0, URL_SAFE_NO_PAD.encode(symbol.as_str()));
+    let cursor =
+        |time: Time, symbol: &Symbol| format!("{}.{}", time.0, URL_SAFE_NO_PAD.encode(symbol.as_str()));
     Ok(Json(paging.page(rows, |last| cursor(last.row.time, &last.row.symbol))).into_response())
 }
 

@@ -50,7 +50,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
             return Err(refuse("the query holds a NUL character".to_owned()));
         }
         let query = axum::extract::Query::try_from_uri(&parts.uri).or_else(|rejection| {
-            let respelt = with_plain_flags(&parts.uri).and_then(|uri| axum::extract::Query::try_from_uri(&uri).ok());
+            let respelt =
+                with_plain_flags(&parts.uri).and_then(|uri| axum::extract::Query::try_from_uri(&uri).ok());
             respelt.ok_or(rejection)
         });
         Ok(Self(query.map_err(|rejection| refuse(rejection.body_text()))?.0))

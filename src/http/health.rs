@@ -89,7 +89,8 @@ async fn get_series(
     Path(id): Path<ModelId>,
     Query(query): Query<SeriesQuery>,
 ) -> Result<Json<Series>, Problem> {
-    let keys = query.metrics.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|key| !key.is_empty());
+    let keys =
+        query.metrics.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|key| !key.is_empty());
     let keys: indexmap::IndexSet<_> = keys.map(str::to_owned).collect();
     Ok(Json(service.series(&caller, &id, keys.into_iter().collect()).await?))
 }

@@ -48,6 +48,7 @@ async fn list_audit(
     Query(AuditFilter { model, action }): Query<AuditFilter>,
     paging: Paging,
 ) -> Result<Json<Page<AuditEntry>>, Problem> {
-    let entries = service.audit(&caller, model.as_ref(), action.as_deref(), paging.cursor()?, paging.fetch()).await?;
+    let entries =
+        service.audit(&caller, model.as_ref(), action.as_deref(), paging.cursor()?, paging.fetch()).await?;
     Ok(Json(paging.page(entries, |entry| entry.id)))
 }

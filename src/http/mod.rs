@@ -1,20 +1,20 @@
 //! The REST API: parse, call the service, print.
 
 mod body;
-pub mod extract;
 mod export;
+pub mod extract;
 mod health;
 mod keys;
+pub mod listener;
 mod logs;
 mod models;
-mod policies;
-mod row_schema;
-mod rows;
-pub mod listener;
 mod openapi;
 pub mod paging;
+mod policies;
 mod probes;
 mod problem;
+mod row_schema;
+mod rows;
 mod webhooks;
 
 use axum::Router;

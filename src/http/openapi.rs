@@ -1,10 +1,10 @@
 //! The parts of the OpenAPI document that all operations share, and the pages that serve it.
 
 use axum::Router;
-use utoipa::{OpenApi, PartialSchema, ToSchema};
 use utoipa::openapi::schema::AnyOfBuilder;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{self, Content, ObjectBuilder, Ref, RefOr, ResponseBuilder, Schema, Type};
+use utoipa::{OpenApi, PartialSchema, ToSchema};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::problem::{self, ProblemDocument};

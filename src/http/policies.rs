@@ -127,16 +127,16 @@ struct CatalogEntry {
 #[utoipa::path(get, path = "/v1/catalog", tag = "policies", params(Paging),
     responses((status = 200, description = "Every metric", body = Page<CatalogEntry>)))]
 async fn list_catalog(_: Caller, paging: Paging) -> Result<Json<Page<CatalogEntry>>, Problem> {
-    let entries = metrics::catalog().map(|metric| CatalogEntry {
+    let entries = metrics::catalog().map(|(family, metric)| CatalogEntry {
         key: metric.key,
         label: metric.label,
         meaning: metric.meaning,
-        family: metric.family,
+        family: family.name,
         unit: metric.unit,
         better: metric.better,
         in_rules: metric.in_rules(),
-        scopes: metric.scopes().to_vec(),
-        kinds: metric.kinds().to_vec(),
+        scopes: family.scopes.to_vec(),
+        kinds: metric.kinds.to_vec(),
     });
     Ok(Json(paging.slice(entries.collect())?))
 }

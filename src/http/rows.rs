@@ -65,7 +65,11 @@ impl IntoParams for IngestQuery {
         };
         Vec::from_iter(
             [
-                ("correct", flag(), "Replaces stored values that differ, keeping the old ones in the audit log."),
+                (
+                    "correct",
+                    flag(),
+                    "Replaces stored values that differ, keeping the old ones in the audit log.",
+                ),
                 ("create", flag(), "Creates the models that do not exist, with default settings."),
                 ("wait", flag(), "Answers only once the verdicts cover these rows."),
                 ("column", text(), "Maps a column, as in `realised=Ret`. May be repeated."),

@@ -50,7 +50,8 @@ impl Service {
                 let model = &loaded.listed.model;
                 let anchor = rules::replay(&loaded.subject()).standing.last_period;
                 let anchor = anchor.map(|time| model.settings.period().label(time));
-                let decision = RecordedDecision { action, note, anchor, actor, timestamp: model.read_at.utc() };
+                let decision =
+                    RecordedDecision { action, note, anchor, actor, timestamp: model.read_at.utc() };
                 loaded.decisions.push((&decision).into());
                 let standing = rules::replay(&loaded.subject()).standing;
                 let announcement = announce::at_once(&loaded.listed, &loaded.policy, standing, Some(action));
@@ -66,7 +67,8 @@ impl Service {
             let detail = json!({"action": action, "note": decision.note, "anchor": decision.anchor,
                                 "previous": listed.standing.status, "status": announcement.standing.status});
             audit::record(conn, &caller.name, &format!("decision.{action}"), Some(id), detail).await?;
-            let raised: Vec<_> = announcement.events.iter().map(|event| (event, &model.settings.tags[..])).collect();
+            let raised: Vec<_> =
+                announcement.events.iter().map(|event| (event, &model.settings.tags[..])).collect();
             events::append(conn, &raised).await?;
 
             (listed.standing, listed.failure) = (announcement.standing, None);

@@ -43,16 +43,19 @@ impl Service {
         caller.may_read(id)?;
         let model = self.find_listed(id).await?.model;
         let db = self.db.sized(model.progress.rows());
-        let mut writer = CsvWriter::new(db.run(async |conn| observations::tag_names(conn, model.key).await).await?);
+        let writer =
+            CsvWriter::new(db.run(async |conn| observations::tag_names(conn, model.key).await).await?);
         let mut header = Vec::new();
         writer.header(&mut header);
         let start = Some((self.clone(), model, writer, header, None));
         Ok(stream::try_unfold(start, move |state| async move {
-            let Some((service, model, mut writer, mut text, after)) = state else { return Ok(None) };
+            let Some((service, model, writer, mut text, after)) = state else { return Ok(None) };
             let entries = service.rows_after(&model, phase, after, CSV_PIECE_ROWS).await?;
             entries.iter().for_each(|entry| writer.row(&mut text, &exported(&model, entry)));
             let last = entries.last().filter(|_| entries.len() as i64 == CSV_PIECE_ROWS);
-            let next = last.map(|last| (service, model, writer, Vec::new(), Some((last.row.time, last.row.symbol.clone()))));
+            let next = last.map(|last| {
+                (service, model, writer, Vec::new(), Some((last.row.time, last.row.symbol.clone())))
+            });
             Ok(Some((text, next)))
         }))
     }
@@ -72,7 +75,8 @@ impl Service {
         };
         let after = after.unwrap_or((start, Symbol::default()));
         let db = self.db.sized(usize::try_from(limit).unwrap_or_default());
-        let mut entries = db.run(async |conn| observations::page(conn, model.key, &after, until, limit).await).await?;
+        let mut entries =
+            db.run(async |conn| observations::page(conn, model.key, &after, until, limit).await).await?;
         entries.retain(|entry| phase.is_none_or(|phase| entry.phase == phase));
         Ok(entries)
     }

@@ -106,7 +106,8 @@ impl Replayed {
     pub fn of(model: &LoadedModel) -> Self {
         let health = rules::health(&model.subject());
         // In memory a document takes a few times what it does as text.
-        let bytes = 3 * serde_json::to_vec(&(&health, &model.decision_log)).map_or(0, |text| text.len() as u64);
+        let bytes =
+            3 * serde_json::to_vec(&(&health, &model.decision_log)).map_or(0, |text| text.len() as u64);
         Self { health, decisions: model.decision_log.clone(), policy: model.policy.clone(), bytes }
     }
 
@@ -170,7 +171,8 @@ impl Service {
             loaded.decision_log.retain(|made| made.anchor.is_none_or(|anchor| anchor.time <= as_of));
             loaded.decisions.truncate(loaded.decision_log.len());
             let Listed { model, standing, failure, .. } = &mut loaded.listed;
-            (*standing, *failure, model.progress.evaluated) = (Default::default(), None, model.progress.version);
+            (*standing, *failure, model.progress.evaluated) =
+                (Default::default(), None, model.progress.version);
             HealthReply::Scored(Box::new(Replayed::of(&loaded).report(&loaded.listed)))
         })
         .await
@@ -178,7 +180,8 @@ impl Service {
 
     pub async fn series(&self, caller: &Caller, id: &ModelId, keys: Vec<String>) -> Result<Series> {
         let loaded = self.load_model(caller, id).await?;
-        let series = move || rules::series(&loaded.subject(), &keys.iter().map(String::as_str).collect::<Vec<_>>());
+        let series =
+            move || rules::series(&loaded.subject(), &keys.iter().map(String::as_str).collect::<Vec<_>>());
         Ok(self.compute(series).await??)
     }
 
@@ -194,8 +197,10 @@ impl Service {
         let wait = async {
             let db = self.db.sized(ids.len());
             let found = db.run(async |conn| standings::by_ids(conn, ids).await).await?;
-            let lagging = found.iter().map(|listed| &listed.model).filter(|model| model.progress.is_lagging());
-            let mut owed: foldhash::HashMap<_, _> = lagging.map(|model| (model.key, model.progress.version)).collect();
+            let lagging =
+                found.iter().map(|listed| &listed.model).filter(|model| model.progress.is_lagging());
+            let mut owed: foldhash::HashMap<_, _> =
+                lagging.map(|model| (model.key, model.progress.version)).collect();
             if !owed.is_empty() {
                 // The replica that took the rows may be gone.
                 self.wake_scheduler();
@@ -204,14 +209,15 @@ impl Service {
                 let evaluated = self.evaluated.notified();
                 let keys: Vec<_> = owed.keys().copied().take(100).collect();
                 let now = db.run(async |conn| progress::read(conn, &keys).await).await?;
-                let is_owed = |key: &ModelKey| now.iter().any(|(other, at)| other == key && at.evaluated < owed[key]);
+                let is_owed =
+                    |key: &ModelKey| now.iter().any(|(other, at)| other == key && at.evaluated < owed[key]);
                 let covered: Vec<_> = keys.iter().filter(|key| !is_owed(key)).collect();
                 if covered.len() < keys.len() {
                     tokio::time::timeout(LOOK_AGAIN, evaluated).await.ok();
                 }
                 for key in covered {
- owed.remove(key);
-}
+                    owed.remove(key);
+                }
             }
             Ok(())
         };
@@ -223,7 +229,9 @@ impl Service {
 /// A bare date stands for the whole of its day, even in an intraday model.
 fn last_moment(stamp: Stamp, settings: &Settings) -> Time {
     match stamp {
-        Stamp::Date(date) if !settings.period().is_dated() => settings.place(Stamp::Local(Time(date.0 + Time::DAY - 1))),
+        Stamp::Date(date) if !settings.period().is_dated() => {
+            settings.place(Stamp::Local(Time(date.0 + Time::DAY - 1)))
+        }
         _ => settings.place(stamp),
     }
 }

@@ -1,8 +1,8 @@
 //! Use cases with their transactions, and the loops that run beside them.
 
 mod caller;
-mod delivery;
 pub mod decisions;
+mod delivery;
 mod error;
 pub mod export;
 pub mod health;
@@ -11,10 +11,10 @@ pub mod keys;
 mod logs;
 pub mod models;
 pub mod policies;
-mod scheduler;
-mod subject;
 pub mod readiness;
+mod scheduler;
 pub mod sessions;
+mod subject;
 pub mod webhooks;
 
 use std::ops::Deref;

@@ -89,7 +89,12 @@ impl Service {
         Ok(outcome)
     }
 
-    async fn preview_model(&self, id: &ModelId, patch: &Map<String, Value>, correct: bool) -> Result<(ModelView, bool)> {
+    async fn preview_model(
+        &self,
+        id: &ModelId,
+        patch: &Map<String, Value>,
+        correct: bool,
+    ) -> Result<(ModelView, bool)> {
         let found = self.db.run(async |conn| standings::find(conn, id).await).await?;
         let is_new = found.is_none();
         let mut listed = found.unwrap_or_else(|| unborn(id));
@@ -159,7 +164,14 @@ impl Service {
                 return Err(refusal.remedy("delete it once without `purge` first").into());
             }
             models::purge(conn, model.key).await?;
-            Ok(audit::record(conn, &caller.name, "model.purged", Some(id), json!({"settings": model.settings})).await?)
+            Ok(audit::record(
+                conn,
+                &caller.name,
+                "model.purged",
+                Some(id),
+                json!({"settings": model.settings}),
+            )
+            .await?)
         };
         self.db.sized(size).transaction(purge).await?;
         self.forget_cached_model(id);
@@ -167,12 +179,20 @@ impl Service {
     }
 
     pub(super) async fn find_listed(&self, id: &ModelId) -> Result<Listed> {
-        self.db.run(async |conn| standings::find(conn, id).await).await?.ok_or_else(|| Error::unknown_model(id))
+        self.db
+            .run(async |conn| standings::find(conn, id).await)
+            .await?
+            .ok_or_else(|| Error::unknown_model(id))
     }
 }
 
 /// Creates those that do not exist, and says how many that was.
-pub(super) async fn create(conn: &mut PgConnection, caller: &Caller, ids: &[ModelId], settings: &Settings) -> Result<usize> {
+pub(super) async fn create(
+    conn: &mut PgConnection,
+    caller: &Caller,
+    ids: &[ModelId],
+    settings: &Settings,
+) -> Result<usize> {
     let made = models::create(conn, ids, settings).await?;
     let detail = differences(&Settings::default(), settings);
     let entries: Vec<_> = made.iter().map(|id| (Some(id), detail.clone())).collect();
@@ -189,7 +209,8 @@ pub(super) fn refuse_archived(model: &Model) -> Result<(), Refusal> {
     if model.archived_at.is_none() {
         return Ok(());
     }
-    let refusal = Refusal::conflict("model_archived", "the model is archived").field("model").value(&model.id);
+    let refusal =
+        Refusal::conflict("model_archived", "the model is archived").field("model").value(&model.id);
     Err(refusal.remedy(format!("an admin brings it back with PUT /v1/models/{}", model.id)))
 }
 
@@ -209,14 +230,20 @@ async fn update(
     if settings.policy != model.settings.policy {
         hold_policy(conn, &settings.policy).await?;
     }
-    audit::record(conn, &caller.name, action, Some(&model.id), differences(&model.settings, &settings)).await?;
+    audit::record(conn, &caller.name, action, Some(&model.id), differences(&model.settings, &settings))
+        .await?;
     model.settings = settings;
     models::save(conn, &[&model]).await?;
     Ok(progress::mark_for_replay(conn, &[model.key]).await?)
 }
 
 /// The model's settings with the patch laid over them, if its stored rows allow that.
-async fn patched(conn: &mut PgConnection, model: &Model, patch: &Map<String, Value>, correct: bool) -> Result<Settings> {
+async fn patched(
+    conn: &mut PgConnection,
+    model: &Model,
+    patch: &Map<String, Value>,
+    correct: bool,
+) -> Result<Settings> {
     let (old, mut new) = (&model.settings, model.settings.patched(patch)?);
     if model.progress.last_time().is_none() {
         return Ok(new);
@@ -243,14 +270,14 @@ async fn patched(conn: &mut PgConnection, model: &Model, patch: &Map<String, Val
 /// Stored times keep their place, so a longer period must not put two of them in one.
 fn check_times_fit(period: Period, times: impl Iterator<Item = Time>) -> Result<(), Refusal> {
     let mut previous = None;
-    for time in times.filter(|_| period.is_dated()) {
-        if time != time.midnight() {
+    for time in times {
+        if period.is_dated() && time != time.midnight() {
             let cause = format!("the stored time {} is not a date", Period::Event.label(time));
             let refusal = Refusal::conflict("setting_in_use", cause).field("period");
             return Err(refusal.remedy("export the rows, and import them to a new model with this period"));
         }
         match previous.replace(time) {
-            Some(other) if other != time && period.span(time).contains(&other) => {
+            Some(other) if other != time && input::period_span(period, time).contains(&other) => {
                 return Err(input::second_date(period, other, time));
             }
             _ => {}

@@ -60,7 +60,9 @@ impl Service {
         caller.has_role(Role::Read)?;
         let unknown = || Error::not_found("unknown_policy", "no such policy, or no such version of it");
         if let Some(policy) = Policy::shipped(name) {
-            return Some(policy).filter(|policy| version.is_none_or(|wanted| wanted == policy.version)).ok_or_else(unknown);
+            return Some(policy)
+                .filter(|policy| version.is_none_or(|wanted| wanted == policy.version))
+                .ok_or_else(unknown);
         }
         check_name(name).map_err(|_| unknown())?;
         let find = async |conn: &mut PgConnection| {
@@ -90,7 +92,8 @@ impl Service {
         let store = async |conn: &mut PgConnection| -> Result<bool> {
             let replaced = policies::save(conn, name, &policy.version, source, &caller.name).await?;
             if replaced.as_ref() != Some(&policy.version) {
-                let keys: Vec<_> = models::under_policy(conn, name).await?.into_iter().map(|(key, _)| key).collect();
+                let keys: Vec<_> =
+                    models::under_policy(conn, name).await?.into_iter().map(|(key, _)| key).collect();
                 progress::mark_for_replay(conn, &keys).await?;
                 let detail = json!({"name": name, "old": replaced, "new": policy.version});
                 audit::record(conn, &caller.name, "policy.stored", None, detail).await?;
@@ -109,10 +112,18 @@ impl Service {
             let version = policies::delete(conn, name).await?;
             let version = version.ok_or_else(|| Error::not_found("unknown_policy", "no such policy"))?;
             if let Some((_, id)) = models::under_policy(conn, name).await?.first() {
-                let refusal = Refusal::conflict("policy_in_use", format!("the model `{id}` is under this policy"));
+                let refusal =
+                    Refusal::conflict("policy_in_use", format!("the model `{id}` is under this policy"));
                 return Err(refusal.remedy("give its models another policy first").into());
             }
-            Ok(audit::record(conn, &caller.name, "policy.deleted", None, json!({"name": name, "old": version})).await?)
+            Ok(audit::record(
+                conn,
+                &caller.name,
+                "policy.deleted",
+                None,
+                json!({"name": name, "old": version}),
+            )
+            .await?)
         };
         self.db.transaction(delete).await
     }
@@ -131,7 +142,8 @@ impl Service {
             return Ok(policy);
         }
         let source = policies::source(conn, name, version).await?.with_context(missing)?;
-        let policy = Policy::parse(name, &source).with_context(|| format!("the policy `{name}` cannot be read"))?;
+        let policy =
+            Policy::parse(name, &source).with_context(|| format!("the policy `{name}` cannot be read"))?;
         let policy = Arc::new(policy);
         self.parsed_policies.insert(key, policy.clone());
         Ok(policy)

@@ -47,7 +47,9 @@ impl Service {
     pub async fn load_models(&self, caller: &Caller, ids: &[ModelId]) -> Result<Vec<LoadedModel>> {
         ids.iter().try_for_each(|id| caller.may_read(id))?;
         let found = self.db.sized(ids.len()).run(async |conn| standings::by_ids(conn, ids).await).await?;
-        if let Some(id) = ids.iter().find(|id| found.binary_search_by(|listed| listed.model.id.cmp(id)).is_err()) {
+        if let Some(id) =
+            ids.iter().find(|id| found.binary_search_by(|listed| listed.model.id.cmp(id)).is_err())
+        {
             return Err(Error::unknown_model(id));
         }
         self.load_listed(found).await
@@ -68,18 +70,29 @@ impl Service {
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        let spans: Vec<_> = wanted.iter().map(|(listed, since)| Span::since(listed.model.key, *since)).collect();
+        let spans: Vec<_> =
+            wanted.iter().map(|(listed, since)| Span::since(listed.model.key, *since)).collect();
         let mut rows = observations::read(conn, &spans).await?;
         let models: Vec<_> = wanted.iter().map(|(listed, _)| &listed.model).collect();
         let mut decided = decisions::read(conn, &models).await?;
         let mut loaded = Vec::with_capacity(wanted.len());
         for (listed, _) in wanted {
             let model = &listed.model;
-            let policy = self.resolve_policy(conn, &model.settings.policy, model.policy_version.as_deref()).await?;
-            let history = History { summary: model.summary, ..split(rows.remove(&model.key).unwrap_or_default()) };
+            let policy =
+                self.resolve_policy(conn, &model.settings.policy, model.policy_version.as_deref()).await?;
+            let history =
+                History { summary: model.summary, ..split(rows.remove(&model.key).unwrap_or_default()) };
             let decision_log = decided.remove(&model.key).unwrap_or_default();
             let decisions = decision_log.iter().map(Decision::from).collect();
-            loaded.push(LoadedModel { listed, policy, history, decisions, decision_log, prices: None, turn: None });
+            loaded.push(LoadedModel {
+                listed,
+                policy,
+                history,
+                decisions,
+                decision_log,
+                prices: None,
+                turn: None,
+            });
         }
         Ok(loaded)
     }

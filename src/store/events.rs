@@ -47,8 +47,11 @@ pub async fn append(conn: &mut PgConnection, events: &[(&Event, &[String])]) -> 
         .bind(column(events, |(event, _)| serde_json::json!(event).to_string()))
         .fetch_all(&mut *conn)
         .await?;
-    let announcements: Vec<_> =
-        ids.into_iter().zip(events).map(|(event_id, &(event, tags))| Announcement { event_id, event, tags }).collect();
+    let announcements: Vec<_> = ids
+        .into_iter()
+        .zip(events)
+        .map(|(event_id, &(event, tags))| Announcement { event_id, event, tags })
+        .collect();
     deliveries::enqueue(conn, &announcements).await.map(drop)
 }
 

@@ -106,7 +106,11 @@ pub async fn count(conn: &mut PgConnection, filter: &FleetFilter) -> sqlx::Resul
 }
 
 fn push_conditions(query: &mut QueryBuilder<Postgres>, filter: &FleetFilter) {
-    query.push(if filter.archived { "WHERE m.archived_at IS NOT NULL" } else { "WHERE m.archived_at IS NULL" });
+    query.push(if filter.archived {
+        "WHERE m.archived_at IS NOT NULL"
+    } else {
+        "WHERE m.archived_at IS NULL"
+    });
     if let Some(status) = filter.status {
         query.push(" AND s.status = ").push_bind(status);
     }
@@ -123,7 +127,8 @@ fn push_conditions(query: &mut QueryBuilder<Postgres>, filter: &FleetFilter) {
         query.push(" AND m.settings -> 'tags' ? ").push_bind(tag);
     }
     if let Some(text) = &filter.search {
-        let searched = "concat_ws(' ', m.id COLLATE \"default\", m.settings ->> 'tags', m.settings ->> 'description')";
+        let searched =
+            "concat_ws(' ', m.id COLLATE \"default\", m.settings ->> 'tags', m.settings ->> 'description')";
         query.push(format_args!(" AND strpos(lower({searched}), lower(")).push_bind(text).push(")) > 0");
     }
 }

@@ -56,7 +56,11 @@ pub async fn lock(conn: &mut PgConnection, ids: &[ModelId]) -> sqlx::Result<()> 
 }
 
 /// Creates those that do not exist, and gives their ids.
-pub async fn create(conn: &mut PgConnection, ids: &[ModelId], settings: &Settings) -> sqlx::Result<Vec<ModelId>> {
+pub async fn create(
+    conn: &mut PgConnection,
+    ids: &[ModelId],
+    settings: &Settings,
+) -> sqlx::Result<Vec<ModelId>> {
     // NOT EXISTS spares the keys that ON CONFLICT alone would use up.
     let sql = "WITH made AS (
                    INSERT INTO models (id, settings)

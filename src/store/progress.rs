@@ -149,7 +149,11 @@ pub struct Release {
 
 /// Locks and releases the models that `token` still holds, and gives their keys. Results for any other
 /// model are out of date.
-pub async fn release(conn: &mut PgConnection, token: i64, releases: &[Release]) -> sqlx::Result<Vec<ModelKey>> {
+pub async fn release(
+    conn: &mut PgConnection,
+    token: i64,
+    releases: &[Release],
+) -> sqlx::Result<Vec<ModelKey>> {
     let sql = "UPDATE progress p
                SET claim = NULL, attempts = 0, claimed_from = CASE WHEN u.replay THEN $7 END,
                    evaluated = CASE WHEN u.covered THEN u.version ELSE p.evaluated END,
@@ -184,5 +188,9 @@ pub async fn time_until_due(conn: &mut PgConnection) -> sqlx::Result<[Option<Dur
 
 /// For a locked model whose standing is saved in the same transaction.
 pub async fn mark_covered(conn: &mut PgConnection, key: ModelKey) -> sqlx::Result<()> {
-    sqlx::query("UPDATE progress SET evaluated = version WHERE model = $1").bind(key).execute(conn).await.map(drop)
+    sqlx::query("UPDATE progress SET evaluated = version WHERE model = $1")
+        .bind(key)
+        .execute(conn)
+        .await
+        .map(drop)
 }

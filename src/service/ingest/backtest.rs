@@ -10,17 +10,23 @@ use crate::domain::{BacktestSummary, ModelId, Phase, Settings, Symbol, Time};
 use crate::input::{self, OnConflict, ReadOptions, Split};
 use crate::service::models::{create, lock_one, refuse_archived};
 use crate::service::{Caller, Result, Service};
+use crate::store::audit;
 use crate::store::models::{self, Model};
 use crate::store::observations::{self, Append, Entry, Span};
 use crate::store::progress::{self, FROM_THE_START, Progress};
-use crate::store::audit;
 
 /// No summary is longer, so a larger body need not be read twice.
 const MAX_SUMMARY_BYTES: usize = 16 << 10;
 
 impl Service {
     /// The same backtest again changes nothing. A summary counts as one row.
-    pub async fn put_backtest(&self, caller: &Caller, id: &ModelId, body: Bytes, options: IngestOptions) -> Result<Receipt> {
+    pub async fn put_backtest(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        body: Bytes,
+        options: IngestOptions,
+    ) -> Result<Receipt> {
         caller.may_administer()?;
         let ids = [id.clone()];
         if options.create {
@@ -54,27 +60,40 @@ impl Service {
             }
             let old = stored_backtest(conn, &model).await?;
             let progress = Progress { backtest_end: None, ..model.progress };
-            replace(conn, caller, model, &old, Backtest { summary: Some(summary), entries: Vec::new(), progress })
-                .await?;
+            replace(
+                conn,
+                caller,
+                model,
+                &old,
+                Backtest { summary: Some(summary), entries: Vec::new(), progress },
+            )
+            .await?;
             Ok(Receipt { stored: 1, unchanged: 0 })
         };
         self.db.sized(size).transaction(store).await
     }
 
-    async fn put_backtest_rows(&self, caller: &Caller, id: ModelId, body: Bytes, read: ReadOptions) -> Result<Receipt> {
+    async fn put_backtest_rows(
+        &self,
+        caller: &Caller,
+        id: ModelId,
+        body: Bytes,
+        read: ReadOptions,
+    ) -> Result<Receipt> {
         let before = self.find_listed(&id).await?.model;
         let kind = Some(before.settings.kind);
         let (upload, _turn) = self.read_upload(body, &read, kind).await?;
         let upload = upload.single(&id)?;
         let size = upload.len() + before.progress.rows();
         let store = async |conn: &mut PgConnection| {
-            let mut parts = lock_and_admit(conn, &[id], vec![upload], kind, Split::Only(Phase::Backtest)).await?;
+            let mut parts =
+                lock_and_admit(conn, &[id], vec![upload], kind, Split::Only(Phase::Backtest)).await?;
             let old = stored_backtest(conn, &parts[0].model).await?;
             let admitted = &parts[0].admitted;
             if old.iter().map(|entry| &entry.row).eq(&admitted.backtest.rows) {
                 return Ok(Receipt { stored: 0, unchanged: old.len() + admitted.repeats });
             }
-            // Of the live rows, only the first can share a week or a month with the backtest.
+            // Of the live rows, only the first can share a period with the backtest.
             let model = &mut parts[0].model;
             let old_end = model.progress.backtest_end.take();
             let start = model.progress.live_start.map(|start| span(model, start, start));
@@ -102,14 +121,22 @@ fn span(model: &Model, first: Time, last: Time) -> Span {
 
 async fn stored_backtest(conn: &mut PgConnection, model: &Model) -> Result<Vec<Entry>> {
     let whole = model.progress.backtest_end.map(|end| span(model, Time::MIN, end));
-    let mut entries = observations::read(conn, whole.as_slice()).await?.remove(&model.key).unwrap_or_default();
+    let mut entries =
+        observations::read(conn, whole.as_slice()).await?.remove(&model.key).unwrap_or_default();
     entries.retain(|entry| entry.phase == Phase::Backtest);
     Ok(entries)
 }
 
-async fn replace(conn: &mut PgConnection, caller: &Caller, mut model: Model, old: &[Entry], new: Backtest) -> Result<()> {
+async fn replace(
+    conn: &mut PgConnection,
+    caller: &Caller,
+    mut model: Model,
+    old: &[Entry],
+    new: Backtest,
+) -> Result<()> {
     let Backtest { summary, entries, mut progress } = new;
-    let detail = json!({"old": describe(&model, model.summary, old), "new": describe(&model, summary, &entries)});
+    let detail =
+        json!({"old": describe(&model, model.summary, old), "new": describe(&model, summary, &entries)});
     let action = if detail["old"].is_null() { "backtest.stored" } else { "backtest.replaced" };
     audit::record(conn, &caller.name, action, Some(&model.id), detail).await?;
     if let Some(end) = model.progress.backtest_end {

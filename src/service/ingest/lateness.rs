@@ -6,7 +6,8 @@ use crate::domain::{Arrival, Period, Row, Settings, Stamp, Time};
 
 /// For a row whose forecast arrives `now`.
 pub fn arrival(settings: &Settings, row: &Row, now: Time) -> Arrival {
-    let is_late = row.realised.is_some() || deadline(settings, row.time).is_some_and(|deadline| now > deadline);
+    let is_late =
+        row.realised.is_some() || deadline(settings, row.time).is_some_and(|deadline| now > deadline);
     if is_late { Arrival::Late } else { Arrival::OnTime }
 }
 
@@ -15,7 +16,9 @@ fn deadline(settings: &Settings, time: Time) -> Option<Time> {
     let on_the_clock = match (settings.period(), settings.deadline) {
         (Period::Event, _) => return None,
         (Period::Intraday { seconds }, _) => return Some(Time(time.0 + i64::from(seconds) * Time::SECOND)),
-        (Period::Day, Some(clock)) => Time(time.0 + i64::from(clock.num_seconds_from_midnight()) * Time::SECOND),
+        (Period::Day, Some(clock)) => {
+            Time(time.0 + i64::from(clock.num_seconds_from_midnight()) * Time::SECOND)
+        }
         (period, _) => period.span(time).end,
     };
     Some(Stamp::Local(on_the_clock).instant(settings.timezone))
@@ -52,7 +55,8 @@ mod tests {
 
     #[test]
     fn a_forecast_that_comes_with_its_outcome_is_late() {
-        let row = Row { time: at("2024-03-05"), forecast: 1.0.into(), realised: 0.01.into(), ..Row::default() };
+        let row =
+            Row { time: at("2024-03-05"), forecast: 1.0.into(), realised: 0.01.into(), ..Row::default() };
         assert_eq!(arrival(&Settings::default(), &row, at("2024-03-04")), Arrival::Late);
     }
 }

@@ -34,9 +34,9 @@ pub struct Changes {
 pub fn spans(model: ModelKey, progress: &Progress, admitted: &Admitted) -> Vec<Span> {
     let Some(last_stored) = progress.last_time() else { return Vec::new() };
     let span = |first: &Row, last: &Row| {
-        let (first, last) = if is_named_by_any_date(admitted.period) {
-            let end = Time(admitted.period.span(last.time).end.0 - 1);
-            ((admitted.period.span(first.time).start, Symbol::default()), (end, Symbol::default()))
+        let (first, last) = if has_many_names(admitted.period) {
+            let around = |row: &Row| input::period_span(admitted.period, row.time);
+            ((around(first).start, Symbol::default()), (around(last).end, Symbol::default()))
         } else {
             ((first.time, first.symbol.clone()), (last.time, last.symbol.clone()))
         };
@@ -53,8 +53,9 @@ pub fn spans(model: ModelKey, progress: &Progress, admitted: &Admitted) -> Vec<S
     spans
 }
 
-fn is_named_by_any_date(period: Period) -> bool {
-    matches!(period, Period::Week | Period::Month)
+/// Whether two different times can name one period.
+fn has_many_names(period: Period) -> bool {
+    !matches!(period, Period::Day | Period::Event)
 }
 
 impl Ledger<'_> {
@@ -65,10 +66,11 @@ impl Ledger<'_> {
         let mut place = 0;
         for (phase, batch) in [(Phase::Backtest, &admitted.backtest), (Phase::Live, &admitted.live)] {
             for (row, origin) in batch.rows.iter().zip(&batch.origins) {
-                place += self.stored[place..].iter().take_while(|stored| stored.row.key() < row.key()).count();
+                place +=
+                    self.stored[place..].iter().take_while(|stored| stored.row.key() < row.key()).count();
                 let judged = self
                     .check_phase(phase, row.time)
-                    .and_then(|()| self.check_date(place, row.time))
+                    .and_then(|()| self.check_spacing(place, row.time))
                     .and_then(|()| self.take(&mut changes, place, phase, row, on_conflict, now));
                 judged.map_err(|refusal| Origin::blame(*origin, refusal))?;
             }
@@ -90,17 +92,21 @@ impl Ledger<'_> {
             ),
             _ => return Ok(()),
         };
-        Err(Refusal::conflict("backtest_overlap", cause).field("time").value(period.label(time)).remedy(remedy))
+        Err(Refusal::conflict("backtest_overlap", cause)
+            .field("time")
+            .value(period.label(time))
+            .remedy(remedy))
     }
 
-    /// A week or a month must not be counted twice under two of its dates.
-    fn check_date(&self, place: usize, time: Time) -> Result<(), Refusal> {
+    /// A period must not be counted twice, as a month would be under two of its dates.
+    fn check_spacing(&self, place: usize, time: Time) -> Result<(), Refusal> {
         let period = self.settings.period();
-        if !is_named_by_any_date(period) {
+        if !has_many_names(period) {
             return Ok(());
         }
-        let span = period.span(time);
-        let mut neighbours = self.stored[place.saturating_sub(1)..].iter().take(2).map(|stored| stored.row.time);
+        let span = input::period_span(period, time);
+        let mut neighbours =
+            self.stored[place.saturating_sub(1)..].iter().take(2).map(|stored| stored.row.time);
         match neighbours.find(|other| *other != time && span.contains(other)) {
             Some(other) => Err(input::second_date(period, other, time)),
             None => Ok(()),

@@ -128,7 +128,12 @@ fn in_parallel<A: Send, B: Send>(
     Ok(outcomes.into_iter().collect::<Result<_, _>>()?)
 }
 
-async fn store(conn: &mut PgConnection, caller: &Caller, parts: Vec<Part>, on_conflict: OnConflict) -> Result<Receipt> {
+async fn store(
+    conn: &mut PgConnection,
+    caller: &Caller,
+    parts: Vec<Part>,
+    on_conflict: OnConflict,
+) -> Result<Receipt> {
     let spans = |part: &Part| ledger::spans(part.model.key, &part.model.progress, &part.admitted);
     let stored = observations::read(conn, &parts.iter().flat_map(spans).collect::<Vec<_>>()).await?;
     let mut judged = judge(parts, stored, on_conflict).await?;

@@ -91,13 +91,16 @@ impl Service {
             caller.may_administer()?;
         }
         let shares_a_commit = body.len() <= FEW.bytes && !(options.correct || options.wait);
-        if shares_a_commit && let Some(receipt) = self.ingest_few(caller, target, &body, &options.read).await? {
+        if shares_a_commit
+            && let Some(receipt) = self.ingest_few(caller, target, &body, &options.read).await?
+        {
             return Ok(receipt);
         }
         let (service, caller, target) = (self.clone(), caller.clone(), target.cloned());
         let wait = options.wait;
         let (receipt, models) =
-            run_to_the_end(async move { service.ingest_locked(&caller, target, body, options).await }).await?;
+            run_to_the_end(async move { service.ingest_locked(&caller, target, body, options).await })
+                .await?;
         if wait {
             self.wait_for_verdicts(&models).await?;
         }
@@ -212,6 +215,8 @@ impl Service {
 
 /// Work that holds a share of memory must not let go of it, while a thread still uses that memory, just
 /// because the client hung up.
-async fn run_to_the_end<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+async fn run_to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
     tokio::spawn(work).await.map_err(anyhow::Error::from)?
 }

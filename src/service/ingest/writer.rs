@@ -55,7 +55,9 @@ impl Writer {
 
     pub async fn submit(&self, job: Arc<Job>) -> Result<Answer> {
         let (reply, answer) = oneshot::channel();
-        self.0.try_send((job, reply)).map_err(|_| Error::Overloaded("too many rows are waiting to be stored"))?;
+        self.0
+            .try_send((job, reply))
+            .map_err(|_| Error::Overloaded("too many rows are waiting to be stored"))?;
         answer.await.map_err(|_| Error::Overloaded("the server is stopping"))?
     }
 }
@@ -63,9 +65,12 @@ impl Writer {
 impl Queue {
     pub async fn run(mut self, service: Service) {
         let mut group = Vec::new();
-        while service.stopping.run_until_cancelled(self.requests.recv_many(&mut group, MAX_GROUP)).await > Some(0) {
+        while service.stopping.run_until_cancelled(self.requests.recv_many(&mut group, MAX_GROUP)).await
+            > Some(0)
+        {
             let jobs: Vec<&Job> = group.iter().map(|(job, _)| &**job).collect();
-            let answers = service.db.run(async |conn| self.commit(conn, &jobs).await).await.map_err(Error::from);
+            let answers =
+                service.db.run(async |conn| self.commit(conn, &jobs).await).await.map_err(Error::from);
             // After a failure, the commit may or may not have happened.
             if answers.is_err() || self.known.len() > CACHED_MODELS {
                 self.known.clear();
@@ -87,7 +92,9 @@ impl Queue {
         let mut places_by_model = BTreeMap::<_, Vec<usize>>::new();
         let mut spans = Vec::new();
         for (place, Job { model, admitted }) in jobs.iter().enumerate() {
-            if let Some(known) = self.known.get(&model.key).filter(|known| known.epoch == model.progress.epoch) {
+            if let Some(known) =
+                self.known.get(&model.key).filter(|known| known.epoch == model.progress.epoch)
+            {
                 places_by_model.entry(model.key).or_default().push(place);
                 spans.extend(ledger::spans(model.key, known, admitted));
             }
@@ -100,7 +107,8 @@ impl Queue {
             let stored = stored.remove(key).unwrap_or_default();
             appends.extend(judge_in_turn(self.known[key], stored, jobs, places, &mut answers));
         }
-        let mut written = if appends.is_empty() { Vec::new() } else { observations::append(conn, &appends).await? };
+        let mut written =
+            if appends.is_empty() { Vec::new() } else { observations::append(conn, &appends).await? };
         written.sort_unstable();
         for Append { model, progress, .. } in appends {
             if written.binary_search(&model).is_ok() {
@@ -114,9 +122,11 @@ impl Queue {
     }
 
     async fn learn_progress(&mut self, conn: &mut PgConnection, jobs: &[&Job]) -> sqlx::Result<()> {
-        let is_unknown =
-            |model: &&Model| self.known.get(&model.key).is_none_or(|known| known.epoch < model.progress.epoch);
-        let unknown: Vec<_> = jobs.iter().map(|job| &*job.model).filter(is_unknown).map(|model| model.key).collect();
+        let is_unknown = |model: &&Model| {
+            self.known.get(&model.key).is_none_or(|known| known.epoch < model.progress.epoch)
+        };
+        let unknown: Vec<_> =
+            jobs.iter().map(|job| &*job.model).filter(is_unknown).map(|model| model.key).collect();
         if !unknown.is_empty() {
             self.known.extend(progress::read(conn, &unknown).await?);
         }

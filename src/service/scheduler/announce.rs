@@ -34,7 +34,12 @@ pub fn when_quiet(before: &Listed, policy: &Policy, mut standing: Standing, quie
 }
 
 /// `decided` is the decision that `standing` is the first to reflect, if any.
-pub fn at_once(before: &Listed, policy: &Policy, standing: Standing, decided: Option<DecisionAction>) -> Announcement {
+pub fn at_once(
+    before: &Listed,
+    policy: &Policy,
+    standing: Standing,
+    decided: Option<DecisionAction>,
+) -> Announcement {
     let (old, now) = (&before.standing, before.model.read_at);
     let reinstated = decided == Some(DecisionAction::Reinstate);
     let held = old.status == Status::Retire && standing.status != Status::Retire && !reinstated;
@@ -45,14 +50,16 @@ pub fn at_once(before: &Listed, policy: &Policy, standing: Standing, decided: Op
     };
     // Nobody waits to hear from a retired model.
     let is_watched = paused_at.is_none() && status != Status::Retire;
-    let (feed, feed_event) = next_feed(old.feed, standing.stale_at.map(|stale_at| now < stale_at), is_watched);
+    let (feed, feed_event) =
+        next_feed(old.feed, standing.stale_at.map(|stale_at| now < stale_at), is_watched);
     let mut new = Announced {
         status,
         as_of: standing.as_of,
         reasons: if held { old.reasons.clone() } else { standing.reasons },
         held,
         settling: false,
-        acknowledged: decided == Some(DecisionAction::Acknowledge) || (old.acknowledged && status == old.status),
+        acknowledged: decided == Some(DecisionAction::Acknowledge)
+            || (old.acknowledged && status == old.status),
         stopped: false,
         feed,
         paused_at,
@@ -70,7 +77,8 @@ pub fn at_once(before: &Listed, policy: &Policy, standing: Standing, decided: Op
         let data = EventData { model: before.model.id.clone(), status, previous, as_of: new.as_of, reasons };
         Event { event_type, timestamp: now.utc(), data }
     };
-    let events = [feed_event, status_event(old.status, status, reinstated)].into_iter().flatten().map(event).collect();
+    let events =
+        [feed_event, status_event(old.status, status, reinstated)].into_iter().flatten().map(event).collect();
     let due_at = standing.stale_at.filter(|_| feed == Feed::Current && is_watched);
     Announcement { standing: new, events, due_at }
 }
@@ -102,6 +110,8 @@ fn silence(standing: &Announced) -> Reason {
         rule: "stale".to_owned(),
         action: Action::Review,
         since: standing.as_of,
-        message: format!("Periods that this model usually reports have passed in silence.{last} Check its feed."),
+        message: format!(
+            "Periods that this model usually reports have passed in silence.{last} Check its feed."
+        ),
     }
 }

@@ -80,7 +80,8 @@ impl Service {
         for (claim, now) in claims {
             let alone = async {
                 let listed = self.db.run(async |conn| standings::by_keys(conn, &[claim.model]).await).await?;
-                let tasks: Vec<_> = listed.into_iter().map(|listed| Task { claim, listed, checkpoint: None }).collect();
+                let tasks: Vec<_> =
+                    listed.into_iter().map(|listed| Task { claim, listed, checkpoint: None }).collect();
                 let rows = tasks.iter().map(Task::rows_to_read).sum();
                 self.evaluate_and_commit(token, tasks, rows).await
             };
@@ -108,7 +109,8 @@ impl Service {
         let quiet = self.config.scheduler.quiet;
         let fold = move || {
             let each = loaded.into_iter().zip(starts);
-            each.map(|(model, (claim, checkpoint))| evaluate_safely(claim, model, checkpoint, quiet)).collect::<Vec<_>>()
+            each.map(|(model, (claim, checkpoint))| evaluate_safely(claim, model, checkpoint, quiet))
+                .collect::<Vec<_>>()
         };
         outcomes.extend(off_thread(fold).await?);
         self.commit(token, &outcomes).await
@@ -163,10 +165,16 @@ async fn claim(conn: &mut PgConnection, work: Work, token: i64, lease: Duration)
     Ok(tasks)
 }
 
-fn evaluate_safely(claim: Claim, model: LoadedModel, checkpoint: Option<Checkpoint>, quiet: Duration) -> Outcome {
+fn evaluate_safely(
+    claim: Claim,
+    model: LoadedModel,
+    checkpoint: Option<Checkpoint>,
+    quiet: Duration,
+) -> Outcome {
     let now = model.listed.model.read_at;
     catch_unwind(AssertUnwindSafe(|| evaluate(claim, model, checkpoint, quiet))).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Outcome::Failed(claim, now, text.unwrap_or("the evaluation panicked").to_owned())
     })
 }
@@ -188,13 +196,20 @@ fn evaluate(claim: Claim, model: LoadedModel, saved: Option<Checkpoint>, quiet: 
         (_, None) => CheckpointChange::Delete,
     };
     let announcement = announce::when_quiet(listed, policy, evaluation.standing, quiet);
-    Outcome::Evaluated(Box::new(Evaluated { claim, tags: model.listed.model.settings.tags, announcement, checkpoint }))
+    Outcome::Evaluated(Box::new(Evaluated {
+        claim,
+        tags: model.listed.model.settings.tags,
+        announcement,
+        checkpoint,
+    }))
 }
 
 impl Outcome {
     fn release(&self) -> Release {
         let (claim, covered, replay, due_at) = match self {
-            Self::Evaluated(done) => (done.claim, !done.announcement.standing.settling, false, done.announcement.due_at),
+            Self::Evaluated(done) => {
+                (done.claim, !done.announcement.standing.settling, false, done.announcement.due_at)
+            }
             Self::NeedsReplay(claim) => (*claim, false, true, Some(Time::MIN)),
             Self::Archived(claim) => (*claim, true, true, None),
             Self::Failed(claim, now, _) => (*claim, true, true, Some(Time(now.0 + RETRY_FAILED))),
@@ -213,7 +228,8 @@ async fn save(conn: &mut PgConnection, token: i64, outcomes: &[Outcome]) -> sqlx
     };
     count("superseded", outcomes.len() - held.len());
 
-    let (mut announced, mut raised, mut to_save, mut to_delete) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut announced, mut raised, mut to_save, mut to_delete) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (outcome, Release { model, .. }) in outcomes.iter().zip(releases) {
         match outcome {
             _ if held.binary_search(&model).is_err() => {}

@@ -27,8 +27,10 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
 
 impl Service {
     pub(super) async fn start_scheduler(&self) -> Result<()> {
-        let shipped = Policy::SHIPPED.into_iter().filter_map(Policy::shipped).map(|policy| policy.version.clone());
-        let engine = shipped.fold(env!("CARGO_PKG_VERSION").to_owned(), |all, version| all + " " + &version);
+        let shipped =
+            Policy::SHIPPED.into_iter().filter_map(Policy::shipped).map(|policy| policy.version.clone());
+        let engine =
+            shipped.fold(env!("EDGEWATCH_ENGINE_HASH").to_owned(), |all, version| all + " " + &version);
         let fleet_sized = self.db.sized(1_000_000);
         fleet_sized.transaction(async |conn| progress::adopt_engine(conn, &engine).await).await?;
 

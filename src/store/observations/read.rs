@@ -50,12 +50,16 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
         let entry = decoder.entry(&row)?;
         let entries = found.entry(row.try_get_unchecked(0)?).or_default();
         match entries.last_mut() {
-            Some(last) if last.row.key() == entry.row.key() && last.revision <= entry.revision => *last = entry,
+            Some(last) if last.row.key() == entry.row.key() && last.revision <= entry.revision => {
+                *last = entry
+            }
             _ => entries.push(entry),
         }
     }
     // Only spans of one model that overlap or are out of order leave anything to do here.
-    for entries in found.values_mut().filter(|entries| !entries.is_sorted_by(|a, b| a.row.key() < b.row.key())) {
+    for entries in
+        found.values_mut().filter(|entries| !entries.is_sorted_by(|a, b| a.row.key() < b.row.key()))
+    {
         entries.sort_by(|a, b| a.row.key().cmp(&b.row.key()).then(b.revision.cmp(&a.revision)));
         entries.dedup_by(|later, earlier| later.row.key() == earlier.row.key());
     }

@@ -60,7 +60,11 @@ fn each_role_can_do_what_it_is_for_and_no_more() {
         let (method, path) = call.split_once(' ').unwrap();
         let status = |api: &Api| api.try_send(method.parse().unwrap(), path, body).unwrap().status;
         for (letter, api) in &callers {
-            assert_eq!(status(api), if allowed.contains(*letter) { 200 } else { 403 }, "{letter}: {call} {body}");
+            assert_eq!(
+                status(api),
+                if allowed.contains(*letter) { 200 } else { 403 },
+                "{letter}: {call} {body}"
+            );
         }
         assert!(status(&server) < 300, "admin: {call}");
     }
@@ -72,8 +76,11 @@ fn every_documented_call_refuses_a_missing_or_wrong_key() {
     let server = Server::start();
     let document = server.anonymous().get("/openapi.json").ok();
     let mut tried = 0;
-    for (path, item) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/")) {
-        let path: Vec<_> = path.split('/').map(|part| if part.starts_with('{') { "1" } else { part }).collect();
+    for (path, item) in
+        document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/"))
+    {
+        let path: Vec<_> =
+            path.split('/').map(|part| if part.starts_with('{') { "1" } else { part }).collect();
         for (method, operation) in item.as_object().unwrap() {
             if operation["security"] != json!([{"key": []}]) {
                 continue;
@@ -94,7 +101,8 @@ fn every_documented_call_refuses_a_missing_or_wrong_key() {
 fn a_key_is_shown_once_and_stored_only_as_a_hash() {
     let server = Server::start();
     let (bot, _) = key_for(&server, json!({"name": "bot", "role": "write"}));
-    let tables: Vec<(String,)> = server.database().rows("SELECT k::text FROM keys k UNION SELECT a::text FROM audit a");
+    let tables: Vec<(String,)> =
+        server.database().rows("SELECT k::text FROM keys k UNION SELECT a::text FROM audit a");
     let everywhere = format!("{tables:?}{}{}", server.get("/v1/keys").text, server.log());
     assert!(everywhere.contains("bot"));
     assert!(!everywhere.contains(&bot.key.unwrap()) && !everywhere.contains(ADMIN_KEY));

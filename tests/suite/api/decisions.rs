@@ -18,7 +18,10 @@ fn retire_holds_after_its_cause_is_corrected_away() {
     server.restart();
     server.send("m", long(WARM + 1, &[0.01]));
     let health = server.health("m");
-    assert_eq!((&health["status"], &health["trade"], &health["held"]), (&json!("retire"), &json!(false), &json!(true)));
+    assert_eq!(
+        (&health["status"], &health["trade"], &health["held"]),
+        (&json!("retire"), &json!(false), &json!(true))
+    );
     assert_eq!(texts(health["transitions"].as_array().unwrap(), "status"), ["healthy"]);
     assert_eq!(health["reasons"][0]["action"], "retire");
     assert_eq!(server.verdict("m")["trade"], false);

@@ -17,11 +17,15 @@ const LIVE_DAYS: usize = 400;
 fn history(random: &mut ChaCha8Rng, symbols: &[&str]) -> (Vec<Value>, Vec<Value>) {
     let turn = BACKTEST_DAYS + random.random_range(100..2 * LIVE_DAYS);
     let (mut backtest, mut halves) = (Vec::new(), Vec::new());
-    for (number, symbol) in (0..BACKTEST_DAYS + LIVE_DAYS).flat_map(|number| symbols.iter().map(move |s| (number, s))) {
+    for (number, symbol) in
+        (0..BACKTEST_DAYS + LIVE_DAYS).flat_map(|number| symbols.iter().map(move |s| (number, s)))
+    {
         let (forecast, noise): (f64, f64) = (random.sample(StandardNormal), random.sample(StandardNormal));
         let realised = 0.01 * (noise + forecast.signum() * if number < turn { 0.25 } else { -0.15 });
         if number < BACKTEST_DAYS {
-            backtest.push(json!({"time": day(number), "symbol": symbol, "forecast": forecast, "realised": realised}));
+            backtest.push(
+                json!({"time": day(number), "symbol": symbol, "forecast": forecast, "realised": realised}),
+            );
             continue;
         }
         for (half, value) in [("forecast", forecast), ("realised", realised)] {
@@ -40,7 +44,8 @@ fn order_batch_size_and_restarts_change_no_verdict() {
     let mut statuses = Vec::new();
     for seed in 0..CASES {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let (policy, horizon) = (["default", "textbook"][seed as usize % 2], 1 + 2 * usize::from(seed % 5 == 4));
+        let (policy, horizon) =
+            (["default", "textbook"][seed as usize % 2], 1 + 2 * usize::from(seed % 5 == 4));
         let (backtest, mut halves) = history(&mut random, if seed % 4 < 2 { &[""] } else { &["A", "B"] });
         let (whole, pieces) = (&format!("whole{seed}"), &format!("pieces{seed}"));
         for id in [whole, pieces] {
@@ -75,9 +80,17 @@ fn order_batch_size_and_restarts_change_no_verdict() {
         // What the scheduler reached step by step, where health replays. Gaps that were filled in later
         // may have announced a retirement, and only then may the status differ.
         let (expected, actual) = (server.create(whole, json!({})), server.create(pieces, json!({})));
-        assert_eq!((&actual["headline"], &actual["as_of"]), (&expected["headline"], &expected["as_of"]), "seed {seed}");
+        assert_eq!(
+            (&actual["headline"], &actual["as_of"]),
+            (&expected["headline"], &expected["as_of"]),
+            "seed {seed}"
+        );
         if actual["held"] == false {
-            assert_eq!((&actual["status"], &actual["reasons"]), (&expected["status"], &expected["reasons"]), "seed {seed}");
+            assert_eq!(
+                (&actual["status"], &actual["reasons"]),
+                (&expected["status"], &expected["reasons"]),
+                "seed {seed}"
+            );
         } else {
             assert!(reach > 1, "seed {seed}: rows in order must never cause a hold");
         }

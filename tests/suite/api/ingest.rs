@@ -19,8 +19,11 @@ fn started(server: &Server, id: &str) {
 fn json_lines_and_csv_store_the_same_rows() {
     let server = Server::start();
     let row = r#"{"time": "2024-03-05", "symbol": "Zürich", "forecast": 0.1, "realised": -0.30000000000000004, "tags": {"band": "a\"b"}}"#;
-    let csv = "Date,Symbol,Prediction,Realized,tag.band\n2024-03-05,Zürich,0.1,-0.30000000000000004,\"a\"\"b\"\n";
-    for (id, body) in [("a", row.to_owned()), ("b", format!("[{row}]")), ("c", format!("{row}\n\n")), ("d", csv.to_owned())] {
+    let csv =
+        "Date,Symbol,Prediction,Realized,tag.band\n2024-03-05,Zürich,0.1,-0.30000000000000004,\"a\"\"b\"\n";
+    for (id, body) in
+        [("a", row.to_owned()), ("b", format!("[{row}]")), ("c", format!("{row}\n\n")), ("d", csv.to_owned())]
+    {
         started(&server, id);
         assert_eq!(server.post(&format!("/v1/models/{id}/forecasts"), body).ok(), receipt(1, 0));
         let (stored, sent) = (&server.stored(id)[0], serde_json::from_str::<Value>(row).unwrap());
@@ -32,19 +35,25 @@ fn json_lines_and_csv_store_the_same_rows() {
 fn the_halves_join_in_either_order_and_repeats_change_nothing() {
     let server = Server::start();
     for size in SIZES {
-        for (first, second, waiting) in [("forecast", "realised", "pending"), ("realised", "forecast", "unmatched")] {
+        for (first, second, waiting) in
+            [("forecast", "realised", "pending"), ("realised", "forecast", "unmatched")]
+        {
             let (id, rows) = (&format!("{first}{size}"), long(0, &gains(size)));
             started(&server, id);
             assert_eq!(server.send(id, only(&rows, first)), receipt(size, 0));
             assert_eq!(server.health(id)["metrics"]["live"][waiting], size);
-            assert_eq!(server.post(&format!("/v1/models/{id}/returns"), only(&rows, second)).ok(), receipt(size, 0));
+            assert_eq!(
+                server.post(&format!("/v1/models/{id}/returns"), only(&rows, second)).ok(),
+                receipt(size, 0)
+            );
             assert_eq!(server.send(id, only(&rows, first)), receipt(0, size));
             assert_eq!(server.send(id, rows), receipt(0, size));
             assert_eq!(server.health(id)["metrics"]["live"]["periods"], size);
             assert_eq!(server.stored(id).len(), size);
         }
     }
-    let complete = "SELECT count(*) FROM observations WHERE forecast = 1 AND realised IS NOT NULL AND phase = 'live'";
+    let complete =
+        "SELECT count(*) FROM observations WHERE forecast = 1 AND realised IS NOT NULL AND phase = 'live'";
     assert_eq!(server.database().count(complete), 2 * 1101);
     assert_eq!(server.database().count("SELECT count(*) FROM observations"), 2 * 1101);
 }
@@ -100,7 +109,9 @@ fn requests_that_share_a_commit_are_judged_one_by_one() {
         let api = &server.api;
         let post = |sender: usize| {
             let row = move |number| json!({"time": day(number), "forecast": 1 + sender % 2});
-            scope.spawn(move || (0..25).map(|number| api.post("/v1/models/m/forecasts", row(number))).collect::<Vec<_>>())
+            scope.spawn(move || {
+                (0..25).map(|number| api.post("/v1/models/m/forecasts", row(number))).collect::<Vec<_>>()
+            })
         };
         (0..8).map(post).collect::<Vec<_>>().into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
@@ -113,7 +124,8 @@ fn requests_that_share_a_commit_are_judged_one_by_one() {
 fn the_period_is_measured_once_and_rows_that_contradict_it_are_refused() {
     let server = Server::start();
     server.create("m", json!({}));
-    let months = (1..=12).map(|month| json!({"time": format!("2023-{month:02}-28"), "forecast": 1})).collect();
+    let months =
+        (1..=12).map(|month| json!({"time": format!("2023-{month:02}-28"), "forecast": 1})).collect();
     server.send("m", months);
     assert_eq!(server.get("/v1/models/m").ok()["period"], "1mo");
     for time in ["2023-05-02", "2023-12-31"] {

@@ -29,8 +29,10 @@ fn row_of(bytes: usize) -> String {
 
 /// Promises a body of `length` bytes, and sends the first `sent` of them.
 fn begin_upload(server: &Server, call: &str, length: usize, sent: usize) -> TcpStream {
-    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://").trim_end_matches('/')).unwrap();
-    let head = format!("{call} HTTP/1.1\r\nhost: test\r\nconnection: close\r\nauthorization: Bearer {ADMIN_KEY}");
+    let mut stream =
+        TcpStream::connect(server.url.trim_start_matches("http://").trim_end_matches('/')).unwrap();
+    let head =
+        format!("{call} HTTP/1.1\r\nhost: test\r\nconnection: close\r\nauthorization: Bearer {ADMIN_KEY}");
     write!(stream, "{head}\r\ncontent-length: {length}\r\n\r\n{}", " ".repeat(sent)).unwrap();
     stream
 }
@@ -47,7 +49,9 @@ fn a_body_is_taken_up_to_its_limit_however_it_is_sent() {
     assert_eq!(server.post(PATH, row_of(2 * MIB)).ok(), receipt(1, 0));
     assert_eq!(status(begin_upload(&server, &format!("POST {PATH}"), 2 * MIB + 1, 0)), "413");
 
-    let chunked = |bytes| Reply::to(server.request(Method::POST, PATH).body(Body::new(std::io::Cursor::new(row_of(bytes)))));
+    let chunked = |bytes| {
+        Reply::to(server.request(Method::POST, PATH).body(Body::new(std::io::Cursor::new(row_of(bytes)))))
+    };
     chunked(2 * MIB).unwrap().ok();
     assert_eq!(chunked(2 * MIB + 1).unwrap().problem(413)["code"], "body_too_large");
 
@@ -78,7 +82,9 @@ fn names_notes_and_documents_are_taken_up_to_their_limits() {
         (64, &|size| server.put("/v1/models/m", json!({"tags": vec![text(200); size]}))),
         (4000, &|size| server.post("/v1/models/m/decisions", json!({"action": "pause", "note": text(size)}))),
         (200, &|size| server.post("/v1/keys", json!({"name": text(size), "role": "read"}))),
-        (10_000, &|size| server.post("/v1/keys", json!({"name": "k", "role": "read", "models": vec!["m"; size]}))),
+        (10_000, &|size| {
+            server.post("/v1/keys", json!({"name": "k", "role": "read", "models": vec!["m"; size]}))
+        }),
     ];
     for (limit, attempt) in tries {
         attempt(limit).ok();

@@ -40,7 +40,9 @@ fn what_gives_rows_their_meaning_changes_only_as_a_correction() {
     server.create("m", json!({"units": "bps"}));
     server.create("m", json!({"units": null}));
     server.send("m", long(0, &[0.01, -0.02]));
-    for (field, value) in [("kind", "return"), ("period", "1w"), ("timezone", "Asia/Tokyo"), ("units", "percent")] {
+    for (field, value) in
+        [("kind", "return"), ("period", "1w"), ("timezone", "Asia/Tokyo"), ("units", "percent")]
+    {
         assert_eq!(server.put("/v1/models/m", json!({field: value})).problem(409)["field"], field);
     }
     assert_eq!(server.create("m", json!({"units": "fraction", "period": null}))["period"], "1d");
@@ -74,7 +76,10 @@ fn delete_archives_and_only_a_second_explicit_step_purges() {
     server.delete("/v1/models/m").ok();
     assert_eq!(server.verdict("m")["trade"], false);
     assert_eq!(server.health("m")["trade"], false);
-    assert_eq!(server.post("/v1/models/m/returns", long(WARM, &[0.01])).problem(409)["code"], "model_archived");
+    assert_eq!(
+        server.post("/v1/models/m/returns", long(WARM, &[0.01])).problem(409)["code"],
+        "model_archived"
+    );
     assert!(server.items("/v1/models").is_empty());
     assert_eq!(server.items("/v1/models?archived=true").len(), 1);
 
@@ -118,7 +123,10 @@ fn a_backtest_ends_before_live_begins() {
     let server = Server::start();
     server.create("m", json!({}));
     server.put("/v1/models/m/backtest", long(0, &gains(20))).ok();
-    assert_eq!(server.post("/v1/models/m/forecasts", long(19, &[0.01])).problem(409)["code"], "backtest_overlap");
+    assert_eq!(
+        server.post("/v1/models/m/forecasts", long(19, &[0.01])).problem(409)["code"],
+        "backtest_overlap"
+    );
     server.send("m", long(20, &[0.01]));
     let problem = server.put("/v1/models/m/backtest", long(0, &gains(21))).problem(409);
     assert_eq!((&problem["code"], &problem["row"]), (&json!("backtest_overlap"), &json!(21)));

@@ -32,7 +32,11 @@ fn nifty_posted_day_by_day_gives_the_reference_table_and_agrees_with_check() {
     ] {
         for (key, expected) in keys.into_iter().zip(expected.split(' ')) {
             let digits = expected.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-            assert_eq!(format!("{:.digits$}", health["metrics"][scope][key].as_f64().unwrap()), expected, "{scope}.{key}");
+            assert_eq!(
+                format!("{:.digits$}", health["metrics"][scope][key].as_f64().unwrap()),
+                expected,
+                "{scope}.{key}"
+            );
         }
     }
     let checked = check_file(&path, &["--live-from", "2022-07-14", "--policy", "textbook"]);

@@ -43,7 +43,10 @@ fn silence_is_announced_once_and_so_is_its_end() {
     }
     let before_the_pause = server.events("paused");
     wait_until("staleness", || is_stale(&server, "relaxed") && is_stale(&server, "careful"));
-    assert_eq!((&server.verdict("relaxed")["trade"], &server.verdict("careful")["trade"]), (&json!(true), &json!(false)));
+    assert_eq!(
+        (&server.verdict("relaxed")["trade"], &server.verdict("careful")["trade"]),
+        (&json!(true), &json!(false))
+    );
     assert_eq!(server.health("careful")["stale"], true);
     assert_eq!(server.items("/v1/models?stale=true").len(), 2);
     assert_eq!(server.events("paused"), before_the_pause);

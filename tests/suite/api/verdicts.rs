@@ -68,11 +68,12 @@ fn series_has_a_value_for_each_live_period() {
 #[test]
 fn a_half_reported_period_is_not_announced_until_rows_stop_coming() {
     let mut server = Server::with(&[("EDGEWATCH_SCHEDULER__QUIET_SECONDS", "3600")]);
-    let row = |number, symbol, realised: f64| {
-        json!({"time": day(number), "symbol": symbol, "forecast": 1, "position": 0.5, "realised": realised})
-    };
+    let row = |number, symbol, realised: f64| json!({"time": day(number), "symbol": symbol, "forecast": 1, "position": 0.5, "realised": realised});
     server.create("m", json!({"max_drawdown_limit": 0.1}));
-    server.send("m", (0..10).flat_map(|number| [row(number, "A", 0.01), row(number, "B", -0.005)]).collect::<Value>());
+    server.send(
+        "m",
+        (0..10).flat_map(|number| [row(number, "A", 0.01), row(number, "B", -0.005)]).collect::<Value>(),
+    );
     server.verdict("m");
 
     let scored = |server: &Server, number| {
