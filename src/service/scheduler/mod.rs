@@ -13,7 +13,6 @@ use futures_util::FutureExt;
 use tokio::sync::Notify;
 
 use super::{Result, Service};
-use crate::rules::Policy;
 use crate::store::progress::{self, Work};
 
 const BATCH_MODELS: usize = 250;
@@ -27,12 +26,9 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
 
 impl Service {
     pub(super) async fn start_scheduler(&self) -> Result<()> {
-        let shipped =
-            Policy::SHIPPED.into_iter().filter_map(Policy::shipped).map(|policy| policy.version.clone());
-        let engine =
-            shipped.fold(env!("EDGEWATCH_ENGINE_HASH").to_owned(), |all, version| all + " " + &version);
+        let engine = env!("EDGEWATCH_ENGINE_HASH");
         let fleet_sized = self.db.sized(1_000_000);
-        fleet_sized.transaction(async |conn| progress::adopt_engine(conn, &engine).await).await?;
+        fleet_sized.transaction(async |conn| progress::adopt_engine(conn, engine).await).await?;
 
         // Stopping midway is safe: a lease runs out, and an unfinished transaction is rolled back.
         let backlog = Arc::new(Notify::new());
