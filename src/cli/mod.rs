@@ -1,7 +1,11 @@
 //! The command line: parse, call, print.
 
+mod check;
 mod database;
+pub mod flags;
+pub mod health;
 mod serve;
+pub mod source;
 pub mod terminal;
 
 use std::io::{self, Write};
@@ -33,6 +37,8 @@ struct Cli {
 enum Command {
     /// Run the service
     Serve(serve::ServeArgs),
+    /// Judge the models in a file, with no server
+    Check(Box<check::CheckArgs>),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  edgewatch completions bash > ~/.local/share/bash-completion/completions/edgewatch"
@@ -44,6 +50,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Serve(args) => serve::run(args),
+            Self::Check(args) => check::run(*args),
             Self::Completions { shell } => completions(shell),
         }
     }

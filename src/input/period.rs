@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use chrono::{Datelike, Months};
 use chrono_tz::Tz;
 
 use super::upload::ModelUpload;
@@ -14,20 +13,12 @@ const MIN_DATES: usize = 10;
 /// The times that share a period with `time`. A model holds only one of them.
 pub fn period_span(period: Period, time: Time) -> Range<Time> {
     match period {
-        Period::Week => {
-            let monday = time.midnight().0 - time.weekday() * Time::DAY;
-            Time(monday)..Time(monday + Time::WEEK)
-        }
-        Period::Month => {
-            let first = time.date().with_day(1).unwrap_or_default();
-            first.into()..first.checked_add_months(Months::new(1)).map_or(Time::MAX, Time::from)
-        }
         // Sessions put bars off any one grid, and bots stamp rows a little late: only nearness tells.
         Period::Intraday { seconds } => {
             let reach = i64::from(seconds) * Time::SECOND * 9 / 10;
             Time(time.0 - reach + 1)..Time(time.0 + reach)
         }
-        Period::Day | Period::Event => time..Time(time.0 + 1),
+        _ => period.span(time),
     }
 }
 

@@ -8,7 +8,7 @@ use super::cells::stored_label;
 use super::columns::{Curve, Field, Plan, Target};
 use super::walk::{Entry, Origin, Sink, walk};
 use super::{Conflict, Layout, ReadOptions, curve, formats};
-use crate::domain::{Arrival, ModelId, Phase, Refusal, Row, Stamp, Tags, Time};
+use crate::domain::{Arrival, Kind, ModelId, Phase, Refusal, Row, Stamp, Tags, Time};
 
 const MAX_TAGS: usize = 64;
 
@@ -28,6 +28,8 @@ pub struct ModelUpload {
     pub(super) marks: Vec<Mark>,
     /// Whether `realised` holds a curve's levels.
     pub(super) is_curve: bool,
+    /// As [`Plan::has_spare_numbers`].
+    has_spare_numbers: bool,
 }
 
 /// What is known of a row besides its values.
@@ -91,7 +93,9 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
         if plan.curve == Curve::Perhaps && models.iter().all(curve::is_plainly_a_curve) {
             plan.curve = Curve::Yes;
         }
-        models.iter_mut().for_each(|model| model.is_curve = plan.curve == Curve::Yes);
+        for model in &mut models {
+            (model.is_curve, model.has_spare_numbers) = (plan.curve == Curve::Yes, plan.has_spare_numbers);
+        }
         models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
         Ok(Upload { models, layout: plan.into_layout(table.format(), notes) })
     })
@@ -133,6 +137,19 @@ impl ModelUpload {
     /// Whether any row makes a call, by a forecast or a position.
     pub fn has_forecasts(&self) -> bool {
         self.rows.iter().any(|row| row.forecast.is_some() || row.position.is_some())
+    }
+
+    /// The kind of a model that nobody has described: returns with no forecasts are a strategy's own.
+    pub fn implied_kind(&self) -> Result<Kind, Refusal> {
+        match (self.has_forecasts(), self.has_spare_numbers) {
+            (true, _) => Ok(Kind::Signal),
+            (false, false) => Ok(Kind::Pnl),
+            (false, true) => {
+                Err(Refusal::invalid("missing_column", "none was found, but an unused column may hold it")
+                    .field("forecast")
+                    .remedy("give --column forecast=NAME, or --kind pnl if the returns are a strategy's own"))
+            }
+        }
     }
 
     fn name(&self) -> &str {
@@ -181,7 +198,7 @@ impl Models {
         // A fleet's models tend to be of one length, which saves growing each by doubling.
         let expected = self.models.last().map_or(0, ModelUpload::len);
         let (rows, marks) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
-        Ok(self.add(ModelUpload { model, rows, marks, is_curve: false }))
+        Ok(self.add(ModelUpload { model, rows, marks, is_curve: false, has_spare_numbers: false }))
     }
 
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {

@@ -78,6 +78,8 @@ pub struct Plan {
     pub tags: Vec<(String, usize)>,
     pub series: Vec<Series>,
     pub curve: Curve,
+    /// Whether returns stand beside numbers of unknown meaning, which may be the missing forecasts.
+    pub has_spare_numbers: bool,
 }
 
 impl Plan {
@@ -90,11 +92,18 @@ impl Plan {
             Target::Rows => planner.rows()?,
             Target::Prices => (planner.prices()?, Curve::No),
         };
+        let has_spare_numbers = claims.has(Field::Realised)
+            && !claims.has(Field::Forecast)
+            && options
+                .columns
+                .iter()
+                .all(|choice| !choice.role.is(Field::Realised) && !choice.role.is(Field::Equity))
+            && planner.unknown_numbers().next().is_some();
         let for_rows = |field| if target == Target::Rows { claims.slot(field) } else { Ok(None) };
         let (model, phase, symbol) =
             (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);
         let tags = if target == Target::Rows { claims.tags } else { Vec::new() };
-        Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve })
+        Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve, has_spare_numbers })
     }
 
     pub fn value_columns(&self) -> impl Iterator<Item = usize> {

@@ -1,0 +1,65 @@
+//! `edgewatch check`: the server's verdicts on a file, with no server.
+
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::source::SourceArgs;
+use super::{health, terminal};
+use crate::domain::Status;
+use crate::rules;
+
+/// A model's status met `--fail-on`.
+const FLAGGED: u8 = 3;
+
+const EXAMPLES: &str = "\
+Examples:
+  edgewatch check model.csv --live-from 2024-01-01
+  edgewatch check fleet.parquet --json --fail-on retire
+  edgewatch check equity.xlsx --column equity=Balance --summary sharpe=1.4,periods=1260
+  edgewatch check forecasts.csv --prices bars.csv --kind target --horizon 12 --touch-window 18
+
+A file needs `time`, and `forecast` with `realised`, or returns or an equity curve alone. It may have
+`model`, `symbol`, `phase`, `position`, `cost`, `benchmark` and `tag.NAME`.
+
+Exit codes: 0 it ran, 2 bad input, 3 --fail-on was met.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct CheckArgs {
+    /// Print one health document a line
+    #[arg(long)]
+    json: bool,
+    /// Show every metric, and why any is undefined; for a fleet, show each model in full
+    #[arg(long, conflicts_with = "json")]
+    all: bool,
+    /// Exit with 3 if any model has this status or a worse one; warming_up fails on all but healthy
+    #[arg(long, value_name = "STATUS", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["warming_up", "review", "retire"]).try_map(|word| word.parse::<Status>()))]
+    fail_on: Option<Status>,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
+    let judged = args.source.judge(|subject| {
+        let health = rules::health(subject);
+        // Written here, because a fleet's documents are then written side by side.
+        let line = args.json.then(|| serde_json::to_vec(&health).expect("health is plain data"));
+        (health, line)
+    })?;
+    let (fleet, lines): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+    terminal::print(|out| match &fleet[..] {
+        _ if args.json => {
+            lines.iter().flatten().try_for_each(|line| out.write_all(line).and_then(|()| writeln!(out)))
+        }
+        [one] => health::write_model(out, one, args.all),
+        _ if args.all => {
+            fleet.iter().try_for_each(|one| health::write_model(out, one, true).and_then(|()| writeln!(out)))
+        }
+        _ => health::write_fleet(out, &fleet),
+    })?;
+    let fails =
+        |status: Status| status != Status::Healthy && args.fail_on.is_some_and(|least| status >= least);
+    Ok(if fleet.iter().any(|health| fails(health.status)) { FLAGGED.into() } else { ExitCode::SUCCESS })
+}

@@ -1,0 +1,177 @@
+//! Health documents for people at a terminal: one model in depth, or a fleet as a table.
+
+use std::io::{self, Write};
+
+use comfy_table::{Cell, Color};
+
+use super::terminal::{self, plain};
+use crate::domain::Status;
+use crate::metrics::catalog::SPANS;
+use crate::metrics::{Figure, Metric, Scope, catalog, find};
+use crate::rules::Health;
+
+const UNDEFINED: &str = "–";
+const SHOWN_TRANSITIONS: usize = 8;
+
+/// What the short report leaves to `--all`. A metric that is not listed is shown.
+const DETAILS: [&str; 33] = [
+    "late_share",
+    "hit_rate_low",
+    "hit_rate_high",
+    "hit_rate_error",
+    "hit_z",
+    "long_hit_rate",
+    "short_hit_rate",
+    "equity",
+    "gross_annual_return",
+    "sortino",
+    "calmar",
+    "skew",
+    "kurtosis",
+    "tail_ratio",
+    "retire_line",
+    "worth_trading",
+    "false_review_rate",
+    "backtest_last_year_sharpe",
+    "current_edge_low",
+    "current_edge_high",
+    "hit_rate_line",
+    "significant_hit_rate",
+    "drawdown_line",
+    "volatility_line",
+    "gross_edge",
+    "frozen_periods",
+    "frozen_line",
+    "forecast_shift",
+    "outlier",
+    "implausible_share",
+    "mse",
+    "dm_stat",
+    "probabilistic_sharpe",
+];
+/// Shown only when they are not zero.
+const IF_ANY: [&str; 4] = ["pending", "unmatched", "annual_cost", "cost_share"];
+
+pub fn write_model(out: &mut dyn Write, health: &Health, all: bool) -> io::Result<()> {
+    let Health { model, kind, period, periods_per_year, policy, .. } = health;
+    let as_of = health.as_of.map_or("with nothing scored yet".to_owned(), |time| format!("as of {time}"));
+    writeln!(out, "{model}: {}, {as_of}", health.status.as_str().to_uppercase())?;
+    writeln!(
+        out,
+        "kind {kind}, period {period}, {periods_per_year} periods a year, policy {}",
+        plain(policy)
+    )?;
+    for reason in &health.reasons {
+        let since = reason.since.map(|time| format!(" since {time}")).unwrap_or_default();
+        writeln!(out, "\n{}: {}{since}\n  {}", reason.action, plain(&reason.rule), plain(&reason.message))?;
+    }
+    write_metrics(out, health, SPANS, all)?;
+    write_metrics(out, health, &[Scope::Decay], all)?;
+    write_metrics(out, health, &[Scope::Feed], all)?;
+    write_transitions(out, health, all)?;
+    if all {
+        write_unknowns(out, health)
+    } else {
+        let unknown = match health.unknown_rules.len() {
+            0 => String::new(),
+            1 => "One rule cannot be judged yet. ".to_owned(),
+            count => format!("{count} rules cannot be judged yet. "),
+        };
+        writeln!(out, "\n{unknown}--all shows every metric, and why any is undefined ({UNDEFINED}).")
+    }
+}
+
+fn write_metrics(out: &mut dyn Write, health: &Health, scopes: &[Scope], all: bool) -> io::Result<()> {
+    let header: Vec<&str> = [""].into_iter().chain(scopes.iter().map(|scope| scope.as_str())).collect();
+    let mut table = terminal::table(&header, 1..header.len());
+    for (_, metric) in
+        catalog().filter(|(family, _)| scopes.iter().any(|scope| family.scopes.contains(scope)))
+    {
+        let figures: Vec<_> =
+            scopes.iter().map(|scope| health.metrics.get(scope)?.get(metric.key).copied()).collect();
+        let values = || figures.iter().flatten().flatten();
+        let is_telling = values().any(|value| !IF_ANY.contains(&metric.key) || value.number() != Some(0.0));
+        if figures.iter().any(Option::is_some) && (all || is_telling && !DETAILS.contains(&metric.key)) {
+            let cells = figures.iter().map(|figure| shown(metric, figure.flatten()));
+            table.add_row([metric.label.to_owned()].into_iter().chain(cells));
+        }
+    }
+    if table.is_empty() { Ok(()) } else { writeln!(out, "\n{}", table.trim_fmt()) }
+}
+
+fn write_transitions(out: &mut dyn Write, health: &Health, all: bool) -> io::Result<()> {
+    let hidden = if all { 0 } else { health.transitions.len().saturating_sub(SHOWN_TRANSITIONS) };
+    let title =
+        if hidden > 0 { format!("the last {SHOWN_TRANSITIONS} changes") } else { "changed".to_owned() };
+    let mut table = terminal::table(&[&title, "to", "rules"], 0..0);
+    for transition in &health.transitions[hidden..] {
+        let rules = transition.rules.join(", ");
+        table.add_row([Cell::new(transition.time), status_cell(transition.status), Cell::new(plain(&rules))]);
+    }
+    if table.is_empty() { Ok(()) } else { writeln!(out, "\n{}", table.trim_fmt()) }
+}
+
+fn write_unknowns(out: &mut dyn Write, health: &Health) -> io::Result<()> {
+    let mut by_reason: indexmap::IndexMap<&str, Vec<&str>> = indexmap::IndexMap::new();
+    for (key, reason) in &health.undefined {
+        by_reason.entry(reason).or_default().push(key);
+    }
+    for (reason, keys) in by_reason {
+        writeln!(out, "\nUndefined: {}\n  {}", plain(reason), keys.join(", "))?;
+    }
+    for unknown in &health.unknown_rules {
+        writeln!(out, "\nRule {} cannot be judged\n  {}", plain(&unknown.rule), plain(&unknown.reason))?;
+    }
+    Ok(())
+}
+
+/// Those that need attention come first.
+pub fn write_fleet(out: &mut dyn Write, fleet: &[Health]) -> io::Result<()> {
+    const COLUMNS: [(&str, Scope, &str); 6] = [
+        ("periods", Scope::Live, "periods"),
+        ("Sharpe: backtest", Scope::Backtest, "sharpe"),
+        ("live", Scope::Live, "sharpe"),
+        ("rolling", Scope::Rolling, "sharpe"),
+        ("drawdown", Scope::Live, "drawdown"),
+        ("evidence", Scope::Decay, "evidence"),
+    ];
+    let titles = COLUMNS.iter().map(|column| column.0);
+    let header: Vec<&str> = ["model", "status", "since"].into_iter().chain(titles).chain(["rules"]).collect();
+    let mut table = terminal::table(&header, 3..3 + COLUMNS.len());
+    let mut by_need: Vec<&Health> = fleet.iter().collect();
+    by_need.sort_by_key(|health| std::cmp::Reverse(health.status));
+    for health in by_need {
+        let since = health.transitions.last().map(|last| last.time.to_string()).unwrap_or_default();
+        let figures = COLUMNS.iter().map(|&(_, scope, key)| {
+            let figure = health.number(scope, key).map(Figure::Number);
+            Cell::new(find(scope, key).map(|metric| shown(metric, figure)).unwrap_or_default())
+        });
+        let rules: Vec<_> = health.reasons.iter().map(|reason| plain(&reason.rule)).collect();
+        let start = [Cell::new(&health.model), status_cell(health.status), Cell::new(since)];
+        table.add_row(start.into_iter().chain(figures).chain([Cell::new(rules.join(", "))]));
+    }
+    let count = |status: &Status| {
+        let count = fleet.iter().filter(|health| health.status == *status).count();
+        (count > 0).then(|| format!("{count} {status}"))
+    };
+    let counts: Vec<String> = Status::ALL.iter().rev().filter_map(count).collect();
+    writeln!(out, "{}\n\n{} models: {}.", table.trim_fmt(), fleet.len(), counts.join(", "))
+}
+
+fn shown(metric: &Metric, figure: Option<Figure>) -> String {
+    match figure {
+        Some(Figure::Time(time)) => time.to_string(),
+        figure => {
+            figure.and_then(Figure::number).map_or(UNDEFINED.to_owned(), |value| metric.unit.format(value))
+        }
+    }
+}
+
+pub fn status_cell(status: Status) -> Cell {
+    match status {
+        Status::WarmingUp => Cell::new(status),
+        Status::Healthy => Cell::new(status).fg(Color::Green),
+        Status::Review => Cell::new(status).fg(Color::Yellow),
+        Status::Retire => Cell::new(status).fg(Color::Red),
+    }
+}

@@ -1,0 +1,246 @@
+//! From a file and flags to models that can be judged, for every command that needs no server.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use clap::Args;
+use rayon::prelude::*;
+
+use super::flags::{ReadFlags, SettingFlags};
+use super::terminal;
+use crate::domain::{
+    BacktestSummary, History, Kind, ModelId, Outcomes, Phase, Prices, Refusal, Settings, Stamp,
+};
+use crate::input::{self, ColumnChoice, Limits, ModelUpload, ReadOptions, Split};
+use crate::metrics::prices::fill_outcomes;
+use crate::rules::{Policy, Subject};
+
+#[derive(Args, Debug, Clone)]
+pub struct SourceArgs {
+    /// CSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not; - for standard input
+    pub file: PathBuf,
+    /// Where the backtest ends and live begins [default: the `phase` column, else all is live]
+    #[arg(long, value_name = "TIME", value_parser = input::parse_time)]
+    pub live_from: Option<Stamp>,
+    /// A backtest known only by its figures, as in sharpe=1.2,periods=1260,hit_rate=0.54,volatility=0.15,
+    /// max_drawdown=0.2
+    #[arg(long, alias = "backtest-summary", value_name = "FIGURES", value_parser = summary)]
+    pub summary: Option<BacktestSummary>,
+    /// Derive realised returns from the prices in this file
+    #[arg(long, value_name = "FILE")]
+    pub prices: Option<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadFlags,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+pub struct Model {
+    pub id: ModelId,
+    pub settings: Settings,
+    pub history: History,
+}
+
+pub struct Fleet {
+    /// Sorted by id.
+    pub models: Vec<Model>,
+    pub policy: Arc<Policy>,
+    pub prices: Option<Prices>,
+}
+
+impl Fleet {
+    pub fn subject<'a>(&'a self, model: &'a Model) -> Subject<'a> {
+        let Model { id, settings, history } = model;
+        Subject { id, settings, policy: &self.policy, history, decisions: &[], prices: self.prices.as_ref() }
+    }
+}
+
+impl SourceArgs {
+    pub fn load(&self) -> anyhow::Result<Fleet> {
+        let (fleet, models) = self.each_model(|_, model| model)?;
+        Ok(Fleet { models, ..fleet })
+    }
+
+    /// Judges models side by side, freeing each one's rows when it is done. Results are in order of id.
+    pub fn judge<T: Send>(&self, judge: impl Fn(&Subject) -> T + Sync) -> anyhow::Result<Vec<T>> {
+        Ok(self.each_model(|fleet, model| judge(&fleet.subject(&model)))?.1)
+    }
+
+    fn each_model<T: Send>(
+        &self,
+        take: impl Fn(&Fleet, Model) -> T + Sync,
+    ) -> anyhow::Result<(Fleet, Vec<T>)> {
+        let policy = load_policy(self.settings.policy.as_deref().unwrap_or("default"))?;
+        let settings = self.shared_settings(&policy)?;
+        let uploads = self.read_rows().with_context(|| name_of(&self.file))?;
+        let prices = self.prices.as_deref().map(|path| self.read_prices(path).with_context(|| name_of(path)));
+        let fleet = Fleet { models: Vec::new(), policy, prices: prices.transpose()? };
+        let one = |(id, kind, upload): (ModelId, Kind, ModelUpload)| {
+            let is_named = upload.model.is_some();
+            let model =
+                self.model(id.clone(), Settings { kind, ..settings.clone() }, upload, fleet.prices.as_ref());
+            let place = || {
+                if is_named { format!("{}: model {id}", name_of(&self.file)) } else { name_of(&self.file) }
+            };
+            Ok(take(&fleet, model.with_context(place)?))
+        };
+        // Collected in two steps, so that the fault reported is always the first model's.
+        let results: Vec<anyhow::Result<T>> = match uploads.len() {
+            1 => uploads.into_iter().map(one).collect(),
+            _ => uploads.into_par_iter().map(one).collect(),
+        };
+        Ok((fleet, results.into_iter().collect::<Result<_, _>>()?))
+    }
+
+    fn shared_settings(&self, policy: &Policy) -> Result<Settings, Refusal> {
+        let mut patch = self.settings.patch();
+        patch.insert("policy".to_owned(), policy.name.clone().into());
+        let settings = Settings::default().patched(&patch)?;
+        match (settings.outcomes, &self.prices) {
+            (Outcomes::Prices, None) => {
+                Err(Refusal::invalid("invalid_setting", "there are no prices to derive them from")
+                    .field("outcomes")
+                    .remedy("give --prices FILE"))
+            }
+            (_, None) => Ok(settings),
+            (_, Some(_)) => Ok(Settings { outcomes: Outcomes::Prices, ..settings }),
+        }
+    }
+
+    /// With two files, each takes the choices of column that can concern it.
+    fn options(&self, concerns: fn(&ColumnChoice) -> Option<ColumnChoice>) -> ReadOptions {
+        let mut options = self.read.options(self.settings.kind);
+        if self.prices.is_some() {
+            options.columns = options.columns.iter().filter_map(concerns).collect();
+        }
+        options
+    }
+
+    fn read_rows(&self) -> Result<Vec<(ModelId, Kind, ModelUpload)>, Refusal> {
+        let upload = input::read(&read_file(&self.file)?, &self.options(ColumnChoice::for_rows))?;
+        upload.layout.notes.iter().for_each(|note| terminal::note(note));
+        let is_fleet = upload.models.len() > 1;
+        let named = upload.models.into_iter().map(|rows| {
+            let id = match &rows.model {
+                Some(id) => id.clone(),
+                None if is_fleet => {
+                    let refusal =
+                        Refusal::invalid("missing_model", "other rows name a model, but this one does not");
+                    return Err(rows
+                        .origin()
+                        .blame(refusal)
+                        .field("model")
+                        .remedy("give every row its model"));
+                }
+                None => id_from_path(&self.file),
+            };
+            Ok((id, self.settings.kind.map_or_else(|| rows.implied_kind(), Ok)?, rows))
+        });
+        let named: Vec<_> = named.collect::<Result<_, _>>()?;
+        if self.settings.kind.is_none() && named.iter().any(|(_, kind, _)| *kind == Kind::Pnl) {
+            terminal::note("Returns with no forecasts were judged as a strategy's own (--kind pnl).");
+        }
+        Ok(named)
+    }
+
+    fn read_prices(&self, path: &Path) -> Result<Prices, Refusal> {
+        let options = ReadOptions { sheet: None, ..self.options(ColumnChoice::for_prices) };
+        let bytes = read_file(path)?;
+        // `--sheet` may have been meant for either file.
+        let upload = input::read_prices(&bytes, &options).or_else(|refusal| match refusal.code {
+            "unknown_sheet" => input::read_prices(&bytes, &self.options(ColumnChoice::for_prices)),
+            _ => Err(refusal),
+        })?;
+        upload.layout.notes.iter().for_each(|note| terminal::note(&format!("{}: {note}", name_of(path))));
+        Ok(upload.prices)
+    }
+
+    fn model(
+        &self,
+        id: ModelId,
+        mut settings: Settings,
+        upload: ModelUpload,
+        prices: Option<&Prices>,
+    ) -> Result<Model, Refusal> {
+        let split = self.live_from.map_or(Split::Default(Phase::Live), Split::LiveFrom);
+        let admitted = input::admit(upload, &settings, split)?;
+        if let Some(origin) = admitted.backtest.origins.first().filter(|_| self.summary.is_some()) {
+            let refusal =
+                Refusal::invalid("invalid_setting", "the backtest is given both as rows and as a summary");
+            return Err(origin.blame(refusal).field("summary").remedy("leave out one of the two"));
+        }
+        settings.period = Some(admitted.period);
+        let mut history =
+            History { backtest: admitted.backtest.rows, summary: self.summary, live: admitted.live.rows };
+        if let Some(prices) = prices {
+            fill_outcomes(&settings, &mut history, prices);
+        }
+        Ok(Model { id, settings, history })
+    }
+}
+
+/// A file's bytes, or standard input's for `-`.
+pub fn read_file(path: &Path) -> Result<Vec<u8>, Refusal> {
+    let read = || {
+        let mut bytes = Vec::new();
+        // One byte over the limit is enough for the reader to refuse.
+        let most = Limits::LOCAL.bytes as u64 + 1;
+        if path == "-" {
+            io::stdin().lock().take(most).read_to_end(&mut bytes)?;
+        } else {
+            let file = std::fs::File::open(path)?;
+            let size = file.metadata()?.len();
+            if size >= most {
+                return Err(io::Error::other("it is larger than 4 GiB"));
+            }
+            bytes.reserve_exact(size as usize + 1);
+            file.take(most).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    };
+    read().map_err(|error| Refusal::invalid("unreadable_file", format!("cannot be read: {error}")))
+}
+
+/// A shipped policy by name, or a TOML file.
+pub fn load_policy(name_or_path: &str) -> anyhow::Result<Arc<Policy>> {
+    if let Some(policy) = Policy::shipped(name_or_path) {
+        return Ok(policy);
+    }
+    let path = Path::new(name_or_path);
+    let parse = || {
+        let shipped = format!("give {} or the path of a TOML file", Policy::SHIPPED.join(", "));
+        let bytes = read_file(path).map_err(|refusal| refusal.remedy(shipped))?;
+        Policy::parse(id_from_path(path).as_str(), &input::decode_text(&bytes)?)
+    };
+    Ok(Arc::new(parse().with_context(|| format!("policy {name_or_path}"))?))
+}
+
+/// A file's name, without its extensions, as an id.
+pub fn id_from_path(path: &Path) -> ModelId {
+    let is_packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let unpacked = if is_packed { path.with_extension("") } else { path.to_owned() };
+    let stem = unpacked.file_stem().unwrap_or_default().to_string_lossy();
+    input::model_id_from(&stem).unwrap_or_else(|| "model".parse().expect("this is an id"))
+}
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// `sharpe=1.2,periods=1260`, or the same as a JSON object.
+fn summary(text: &str) -> Result<BacktestSummary, Refusal> {
+    let entry = |pair: &str| {
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        format!("{}:{value}", serde_json::Value::from(key.trim().replace('-', "_")))
+    };
+    let pairs = || format!("{{{}}}", text.split(',').map(entry).collect::<Vec<_>>().join(","));
+    let json = if text.trim_start().starts_with('{') { text.to_owned() } else { pairs() };
+    let summary: BacktestSummary = serde_json::from_str(&json).map_err(|_| {
+        Refusal::invalid("invalid_summary", "not a summary")
+            .remedy("give NAME=NUMBER, with commas between, for any of periods, sharpe, hit_rate, volatility and max_drawdown")
+    })?;
+    summary.validate()?;
+    Ok(summary)
+}
