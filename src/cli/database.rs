@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{ConnectOptions, Connection};
+use sqlx::{ConnectOptions, Connection, PgConnection};
 use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use crate::config::{Config, DataDir};
 use crate::domain::Refusal;
-use crate::store::private_postgres::{PrivatePostgres, Socket};
+use crate::store::private_postgres::{self, PrivatePostgres, Socket};
 use crate::store::{Db, OLDEST_POSTGRES, is_transient};
 
+/// How our connections show in `pg_stat_activity`.
+pub const APPLICATION_NAME: &str = "edgewatch";
 /// How long a database that starts beside the service may take to open its port.
 const START_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -65,28 +67,44 @@ impl Database {
     }
 
     /// As [`Database::start`], sharing the private one with a service that is running it.
-    pub async fn join(config: &Config) -> anyhow::Result<Self> {
-        if config.database.url.is_none()
-            && let Some(socket) = Socket::find(DataDir::new(config.data_dir.as_deref(), false)?.path()).await
-        {
-            return Ok(Self { url: socket.url(), private: Some(Private::Joined { _socket: socket }) });
+    pub async fn join(config: &Config, may_create: bool) -> anyhow::Result<Self> {
+        if config.database.url.is_some() {
+            return Self::start(config).await;
         }
-        Self::start(config).await
+        let folder = DataDir::new(config.data_dir.as_deref(), false)?;
+        let refuse = |cause: &str, remedy: &str| {
+            Err(Refusal::invalid("no_database", format!("{cause} {}", folder.path().display())).remedy(remedy).into())
+        };
+        match Socket::find(folder.path()).await {
+            Some(socket) => Ok(Self { url: socket.url(), private: Some(Private::Joined { _socket: socket }) }),
+            None if folder.url().is_some() => {
+                refuse("the service keeps no private Postgres in", "set DATABASE_URL to its database")
+            }
+            None if may_create || private_postgres::exists(folder.path()) => Self::start(config).await,
+            None => refuse("there is no database in", "give --data-dir, or set DATABASE_URL"),
+        }
     }
 
     pub fn is_private(&self) -> bool {
         self.private.is_some()
     }
 
-    pub async fn connect(&self, config: &Config) -> anyhow::Result<Db> {
+    fn options(&self) -> anyhow::Result<PgConnectOptions> {
         let options = PgConnectOptions::from_url(&self.url).context("DATABASE_URL has a bad parameter")?;
-        let options = match options.get_application_name() {
-            Some(_) => options,
-            None => options.application_name("edgewatch"),
-        };
-        let place = format!("cannot use Postgres at {}:{}", options.get_host(), options.get_port());
-        reach(&options, config.database.timeout).await.context(place)?;
-        Ok(Db::connect(options, config.database.pool_size.get(), config.database.timeout).await?)
+        Ok(options.application_name(APPLICATION_NAME).disable_statement_logging())
+    }
+
+    /// One connection with no deadline, for work that takes as long as it takes.
+    pub async fn session(&self, config: &Config) -> anyhow::Result<PgConnection> {
+        let options = self.options()?;
+        let place = || format!("cannot use Postgres at {}:{}", options.get_host(), options.get_port());
+        reach(&options, config.database.timeout).await.with_context(place)
+    }
+
+    pub async fn connect(&self, config: &Config) -> anyhow::Result<Db> {
+        // The pool would report any cause of failure as a timeout.
+        self.session(config).await?.close().await?;
+        Ok(Db::connect(self.options()?, config.database.pool_size.get(), config.database.timeout).await?)
     }
 
     pub async fn stop(self) {
@@ -96,8 +114,7 @@ impl Database {
     }
 }
 
-/// Connects once outside the pool, which would report any cause as a timeout.
-async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<()> {
+async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<PgConnection> {
     let deadline = Instant::now() + START_PATIENCE;
     let connection = loop {
         match timeout(patience.max(START_PATIENCE), options.connect()).await.context("it does not answer")? {
@@ -114,5 +131,5 @@ async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result
         major >= OLDEST_POSTGRES,
         "it is version {major}, and edgewatch needs {OLDEST_POSTGRES} or newer"
     );
-    Ok(connection.close().await?)
+    Ok(connection)
 }

@@ -1,4 +1,4 @@
-//! `/healthz` and `/readyz`, which need no key.
+//! `/healthz` and `/readyz`, which need no key, and `/v1/service`.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -9,7 +9,8 @@ use utoipa_axum::routes;
 
 use super::extract::Json;
 use super::problem::{MEDIA_TYPE, Problem, ProblemDocument};
-use crate::service::Service;
+use crate::service::vitals::About;
+use crate::service::{Caller, Service};
 use crate::service::readiness::NotReady;
 
 #[derive(Serialize, ToSchema)]
@@ -19,7 +20,7 @@ struct Probe {
 }
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(healthz)).routes(routes!(readyz))
+    OpenApiRouter::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(about))
 }
 
 /// Whether the process answers
@@ -41,4 +42,11 @@ async fn readyz(State(service): State<Service>) -> Result<Json<Probe>, Problem> 
         };
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, code, why.to_string())
     })
+}
+
+/// The version, and where the data is kept
+#[utoipa::path(get, path = "/v1/service", tag = "operations",
+    responses((status = 200, description = "Of the replica that answers", body = About)))]
+async fn about(State(service): State<Service>, caller: Caller) -> Result<Json<About>, Problem> {
+    Ok(Json(service.about(&caller).await?))
 }

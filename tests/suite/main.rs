@@ -4,3 +4,6 @@ mod alerts;
 mod api;
 mod serve;
 mod support;
+mod faults;
+mod monitoring;
+mod storage;

@@ -1,25 +1,13 @@
 //! Starting and stopping the service, and its private Postgres.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 use std::sync::Arc;
 
 use edgewatch::config::DataDir;
 use serde_json::{Value, json};
 
-use crate::support::{ADMIN_KEY, Database, Launch, Server, edgewatch, scratch, wait_until};
-
-/// The exit code and message of a command that fails.
-fn failure(command: &mut Command) -> (i32, String) {
-    let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
-}
-
-fn connect(server: &Server) -> TcpStream {
-    TcpStream::connect(server.url.trim_start_matches("http://")).unwrap()
-}
+use crate::support::{ADMIN_KEY, Database, Launch, Server, edgewatch, failure, scratch, wait_until};
 
 #[test]
 fn the_first_start_saves_an_owner_only_key_that_outlives_a_crash() {
@@ -113,7 +101,7 @@ fn a_database_that_a_newer_edgewatch_migrated_is_refused() {
 fn a_request_under_way_at_sigterm_is_answered() {
     let mut server = Server::with(&[("EDGEWATCH_HTTP__SHUTDOWN_SECONDS", "60")]);
     let body = json!({"name": "late", "role": "read"}).to_string();
-    let mut client = connect(&server);
+    let mut client = server.connect();
     let head = format!(
         "authorization: Bearer {ADMIN_KEY}\r\nexpect: 100-continue\r\ncontent-length: {}",
         body.len()
@@ -132,7 +120,7 @@ fn a_request_under_way_at_sigterm_is_answered() {
 #[test]
 fn the_connection_past_the_limit_gets_503_until_a_place_is_free() {
     let server = Server::with(&[("EDGEWATCH_HTTP__MAX_CONNECTIONS", "3")]);
-    let mut held = vec![connect(&server), connect(&server), connect(&server)];
+    let mut held = vec![server.connect(), server.connect(), server.connect()];
     let refused = server.get("/healthz");
     assert_eq!(refused.problem(503)["code"], "overloaded");
     assert!(refused.headers.contains_key("retry-after"));

@@ -13,6 +13,7 @@ use anyhow::{Context, ensure};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User, geteuid};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use tokio::net::UnixStream;
 use tokio::process::Command;
 use url::Url;
@@ -71,10 +72,7 @@ impl Socket {
     }
 
     pub fn url(&self) -> Url {
-        let folder: String =
-            url::form_urlencoded::byte_serialize(self.0.path.as_os_str().as_encoded_bytes()).collect();
-        // libpq takes no `+` for a space.
-        let host = folder.replace('+', "%20");
+        let host = percent_encode(self.0.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let url = format!("postgres://{ROLE}@{host}:{PORT}/postgres?sslmode=disable");
         url.parse().expect("an encoded path is a sound host")
     }
@@ -84,6 +82,11 @@ impl Socket {
         let stream = UnixStream::connect(self.0.path.join(format!(".s.PGSQL.{PORT}"))).await.ok()?;
         stream.peer_cred().ok()?.pid().filter(|&pid| pid > 0).map(Pid::from_raw)
     }
+}
+
+/// Whether a private Postgres has been made in `data_dir`.
+pub fn exists(data_dir: &Path) -> bool {
+    data_dir.join(FOLDER).exists()
 }
 
 /// Files that this process alone may run a server on.

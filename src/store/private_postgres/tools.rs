@@ -45,6 +45,17 @@ impl Tools {
         })
     }
 
+    /// The oldest that can work with a server of this version, since older programs cannot read a newer one's dump.
+    pub fn for_server(major: u32, program: &str, bin_dir: Option<&Path>) -> anyhow::Result<Self> {
+        let found = installed(program, bin_dir).filter(|tools| tools.major >= major);
+        found.min_by_key(|tools| tools.major).with_context(|| {
+            format!(
+                "found no `{program}` of Postgres {major} or newer; install it (`apt install \
+                 postgresql-client-{major}`), or name its folder in EDGEWATCH_DATABASE__BIN_DIR"
+            )
+        })
+    }
+
     pub fn command(&self, program: &str) -> tokio::process::Command {
         tokio::process::Command::new(self.folder.join(program))
     }

@@ -1,5 +1,7 @@
 //! A blocking client for the REST API.
 
+use std::net::TcpStream;
+
 use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
@@ -39,6 +41,13 @@ impl Api {
 
     pub fn anonymous(&self) -> Self {
         Self { key: None, ..self.clone() }
+    }
+
+    /// A bare connection, for what no sound client would send.
+    pub fn connect(&self) -> TcpStream {
+        let stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream
     }
 
     /// For what the shorter calls cannot say. Finish it with [`Reply::to`].

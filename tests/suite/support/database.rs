@@ -4,14 +4,18 @@
 //! Postgres that the first test starts.
 
 use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use edgewatch::store::private_postgres::PrivatePostgres;
+use edgewatch::store::private_postgres::{PrivatePostgres, Tools};
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, FromRow, PgConnection};
 use url::Url;
 
-use super::{block_on, scratch};
+use super::sandbox::sandboxed;
+use super::{block_on, edgewatch, scratch, succeed, wait_until};
 
 /// Tests of durability run a private Postgres of their own, as it ships.
 const FOR_SPEED: &str = "fsync = off\nfull_page_writes = off\nmax_connections = 500\n";
@@ -25,6 +29,10 @@ fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+fn bin_dir() -> Option<PathBuf> {
+    setting("EDGEWATCH_DATABASE__BIN_DIR").map(PathBuf::from)
+}
+
 pub fn citus_url() -> Option<String> {
     setting("EDGEWATCH_TEST_CITUS_URL")
 }
@@ -32,7 +40,7 @@ pub fn citus_url() -> Option<String> {
 /// A server for tests that need one to themselves.
 pub struct Postgres {
     /// Holds its files and its socket.
-    pub folder: PathBuf,
+    folder: PathBuf,
     running: PrivatePostgres,
 }
 
@@ -41,8 +49,7 @@ impl Postgres {
     pub fn start(settings: &str) -> Self {
         let data_dir = scratch();
         let folder = data_dir.join("postgres");
-        let bin_dir = setting("EDGEWATCH_DATABASE__BIN_DIR").map(PathBuf::from);
-        let start = || block_on(PrivatePostgres::start(&data_dir, bin_dir.as_deref())).unwrap();
+        let start = || block_on(PrivatePostgres::start(&data_dir, bin_dir().as_deref())).unwrap();
         block_on(start().stop());
         std::fs::write(folder.join("postgresql.auto.conf"), settings).unwrap();
         Self { folder, running: start() }
@@ -52,8 +59,20 @@ impl Postgres {
         socket_url(&self.folder)
     }
 
-    pub fn stop(self) {
+    /// Gives the folder of its files.
+    pub fn stop(self) -> PathBuf {
         block_on(self.running.stop());
+        let pid_file = self.folder.join("postmaster.pid");
+        wait_until("Postgres to stop", || !pid_file.exists());
+        self.folder
+    }
+
+    /// The bare `postgres` program on those files, for flags that the private one never has.
+    pub fn command(folder: &Path) -> Command {
+        let (tools, owner) = (Tools::newest("postgres", bin_dir().as_deref()).unwrap(), folder.metadata().unwrap());
+        let mut postgres = sandboxed(tools.command("postgres").into_std());
+        postgres.arg("-D").arg(folder).uid(owner.uid()).gid(owner.gid()).current_dir("/").stderr(Stdio::null());
+        postgres
     }
 
     fn keep(self) -> Url {
@@ -73,13 +92,46 @@ pub struct Database {
 }
 
 impl Database {
-    /// Empty, with no schema yet.
+    /// Empty, with no schema yet; on Citus, with the schema and its tables distributed.
     pub fn new() -> Self {
         let name = format!("edgewatch_test_{:016x}", rand::random::<u64>());
-        let mut database = Self { url: HOST.clone(), servers: vec![HOST.clone()] };
-        database.url.set_path(&name);
-        execute(&HOST, &format!("CREATE DATABASE {name}")).unwrap();
+        let nodes = citus_url().map(|_| Self::at(HOST.clone()).citus_nodes()).unwrap_or_default();
+        let worker = |(host, port): &(String, i32)| {
+            let mut url = HOST.clone();
+            url.set_host(Some(host)).unwrap();
+            url.set_port(Some(*port as u16)).unwrap();
+            url
+        };
+        let in_new = |mut server: Url| {
+            server.set_path(&name);
+            server
+        };
+        let servers = [HOST.clone()].into_iter().chain(nodes.iter().skip(1).map(worker)).collect();
+        let database = Self { url: in_new(HOST.clone()), servers };
+        for server in &database.servers {
+            execute(server, &format!("CREATE DATABASE {name}")).unwrap();
+        }
+        if let [coordinator, workers @ ..] = &nodes[..] {
+            for server in &database.servers {
+                execute(&in_new(server.clone()), "CREATE EXTENSION citus").unwrap();
+            }
+            database.distribute(coordinator, workers);
+        }
         database
+    }
+
+    /// The coordinator, then the workers.
+    fn citus_nodes(&self) -> Vec<(String, i32)> {
+        let nodes = self.rows("SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid");
+        assert!(nodes.len() > 1, "EDGEWATCH_TEST_CITUS_URL must name a coordinator that has workers");
+        nodes
+    }
+
+    fn distribute(&self, coordinator: &(String, i32), workers: &[(String, i32)]) {
+        let mut citus = edgewatch();
+        citus.env("DATABASE_URL", self.url.as_str()).env("EDGEWATCH_DATABASE__TIMEOUT_SECONDS", "60");
+        citus.args(["citus", &format!("--coordinator={}:{}", coordinator.0, coordinator.1)]);
+        succeed(citus.args(workers.iter().map(|(host, port)| format!("--worker={host}:{port}"))));
     }
 
     /// One that is there already, and is left there.
@@ -102,6 +154,16 @@ impl Database {
             conn.close().await.map(|()| rows)
         });
         rows.unwrap()
+    }
+
+    /// Runs statements in a transaction that stays open until the result is dropped.
+    pub fn hold(&self, sql: &str) -> PgConnection {
+        let held = block_on(async {
+            let mut conn = PgConnection::connect(self.url.as_str()).await?;
+            let sql = format!("SET search_path = edgewatch; BEGIN; {sql}");
+            sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut conn).await.map(|_| conn)
+        });
+        held.unwrap()
     }
 
     /// The one `bigint` that a query gives.

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use database::{Database, Postgres};
+pub use database::{Database, Postgres, citus_url};
 pub use receiver::{Answer, Received, Receiver};
-pub use sandbox::{block_on, edgewatch, scratch};
+pub use sandbox::{block_on, edgewatch, failure, scratch, succeed};
 pub use server::{ADMIN_KEY, Launch, Server};
 
 /// Only a failing test waits this long, so it can suit the busiest machine.

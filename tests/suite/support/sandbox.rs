@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
 /// Waits for its input to close, ends its own process group, and removes the folder once they have left it.
@@ -17,6 +18,10 @@ struct Sandbox {
 
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
     let folder = tempfile::Builder::new().prefix("edgewatch-test-").tempdir().unwrap().keep();
+    // Some tests hold hundreds of sockets.
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(8192)), hard).ok();
+    }
     let mut janitor = Command::new("/bin/sh");
     janitor.args(["-c", JANITOR]).arg(&folder).process_group(0);
     janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -36,6 +41,22 @@ pub fn scratch() -> PathBuf {
     tempfile::tempdir_in(&SANDBOX.folder).unwrap().keep()
 }
 
+/// What a command that must succeed prints.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The exit code and message of a command that must fail.
+#[track_caller]
+pub fn failure(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    assert!(!output.status.success(), "{command:?} succeeded");
+    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
 /// The real binary, with a home of its own and none of this shell's settings.
 pub fn edgewatch() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_edgewatch"));
@@ -45,6 +66,11 @@ pub fn edgewatch() -> Command {
         }
     }
     command.env_remove("DATABASE_URL").env_remove("XDG_DATA_HOME").env("HOME", scratch());
+    sandboxed(command)
+}
+
+/// Whatever it starts is stopped when the tests end.
+pub fn sandboxed(mut command: Command) -> Command {
     command.stdin(Stdio::null()).process_group(SANDBOX.janitor.id().cast_signed());
     command
 }

@@ -1,0 +1,24 @@
+//! The service under faults. `make soak` sets `EDGEWATCH_SOAK`, which makes each test longer.
+//!
+//! No test holds the service to a time, which a busy machine would break. The soak prints the times.
+
+mod clients;
+mod concurrency;
+mod crashes;
+mod database;
+mod ledger;
+mod relay;
+
+use std::time::Instant;
+
+/// `quick` in `make test`, and `long` in `make soak`.
+fn scale<T>(quick: T, long: T) -> T {
+    if std::env::var_os("EDGEWATCH_SOAK").is_some() { long } else { quick }
+}
+
+fn timed<T>(what: &str, work: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let outcome = work();
+    println!("{what}: {:.2} s", started.elapsed().as_secs_f64());
+    outcome
+}
