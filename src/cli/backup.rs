@@ -16,10 +16,10 @@ use crate::config::{Config, DataDir};
 use crate::domain::{Refusal, Role};
 use crate::notify::client_builder;
 use crate::service::keys::{hash_secret, new_secret};
+use crate::service::vitals::About;
 use crate::store::backup::{self, Archivist};
 use crate::store::private_postgres::Socket;
 use crate::store::{keys, vitals};
-use crate::service::vitals::About;
 
 const WHICH_DATABASE: &str = "\
 Uses the Postgres in DATABASE_URL, or else the private one: in --data-dir, of the local service at
@@ -66,13 +66,16 @@ pub async fn backup(args: BackupArgs) -> anyhow::Result<ExitCode> {
     dumped?;
     draft.as_file().sync_all().with_context(unwritable)?;
     let bytes = draft.persist(&args.file).with_context(unwritable)?.metadata()?.len();
-    terminal::print(|out| writeln!(out, "Wrote {} ({}).", args.file.display(), indicatif::HumanBytes(bytes)))?;
+    terminal::print(|out| {
+        writeln!(out, "Wrote {} ({}).", args.file.display(), indicatif::HumanBytes(bytes))
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn restore(args: RestoreArgs) -> anyhow::Result<ExitCode> {
-    let unreadable = |error| Refusal::invalid("unreadable", format!("cannot read {}: {error}", args.file.display()));
+    let unreadable =
+        |error| Refusal::invalid("unreadable", format!("cannot read {}: {error}", args.file.display()));
     let file = File::open(&args.file).map_err(unreadable)?;
     let config = locate(args.config).await?;
     let database = Database::join(&config, true).await?;
@@ -83,7 +86,12 @@ pub async fn restore(args: RestoreArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn restore_into(database: &Database, config: &Config, file: File, replace: bool) -> anyhow::Result<i64> {
+async fn restore_into(
+    database: &Database,
+    config: &Config,
+    file: File,
+    replace: bool,
+) -> anyhow::Result<i64> {
     let mut conn = database.session(config).await?;
     let before = backup::occupancy(&mut conn, APPLICATION_NAME).await?;
     // A running service remembers models by their numbers, which the backup gives to others.
@@ -120,7 +128,8 @@ async fn locate(flags: ConfigFlags) -> anyhow::Result<Config> {
     let (Some(url), None, None) = (variable("EDGEWATCH_URL"), &config.database.url, &config.data_dir) else {
         return Ok(config);
     };
-    let key = variable("EDGEWATCH_KEY").or(variable("EDGEWATCH_ADMIN_KEY")).context("set EDGEWATCH_KEY too")?;
+    let key =
+        variable("EDGEWATCH_KEY").or(variable("EDGEWATCH_ADMIN_KEY")).context("set EDGEWATCH_KEY too")?;
     let about = async {
         let request = client_builder().timeout(config.http.header_timeout).build()?;
         let request = request.get(format!("{}/v1/service", url.trim_end_matches('/'))).bearer_auth(key);
@@ -133,8 +142,9 @@ async fn locate(flags: ConfigFlags) -> anyhow::Result<Config> {
         let mut conn = PgConnection::connect(socket.url().as_str()).await.ok()?;
         (vitals::started_at(&mut conn).await.ok()? == about.database_started_at).then_some(())
     };
-    let refusal = Refusal::invalid("no_database", "the service at EDGEWATCH_URL keeps no private Postgres here")
-        .remedy("set DATABASE_URL to its database, or run this on its machine");
+    let refusal =
+        Refusal::invalid("no_database", "the service at EDGEWATCH_URL keeps no private Postgres here")
+            .remedy("set DATABASE_URL to its database, or run this on its machine");
     is_here.await.ok_or(refusal)?;
     config.data_dir = about.data_dir.map(PathBuf::from);
     Ok(config)

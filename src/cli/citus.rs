@@ -45,6 +45,8 @@ pub async fn run(args: CitusArgs) -> anyhow::Result<ExitCode> {
     database.connect(&config).await?.migrate().await?;
     let nodes = citus::distribute(&mut conn, args.coordinator.as_ref(), &args.worker).await?;
     let nodes: Vec<String> = nodes.iter().map(|node| format!("{}:{}", node.host, node.port)).collect();
-    terminal::print(|out| writeln!(out, "Rows, checkpoints and decisions are spread by model over {}.", nodes.join(", ")))?;
+    terminal::print(|out| {
+        writeln!(out, "Rows, checkpoints and decisions are spread by model over {}.", nodes.join(", "))
+    })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -73,10 +73,14 @@ impl Database {
         }
         let folder = DataDir::new(config.data_dir.as_deref(), false)?;
         let refuse = |cause: &str, remedy: &str| {
-            Err(Refusal::invalid("no_database", format!("{cause} {}", folder.path().display())).remedy(remedy).into())
+            Err(Refusal::invalid("no_database", format!("{cause} {}", folder.path().display()))
+                .remedy(remedy)
+                .into())
         };
         match Socket::find(folder.path()).await {
-            Some(socket) => Ok(Self { url: socket.url(), private: Some(Private::Joined { _socket: socket }) }),
+            Some(socket) => {
+                Ok(Self { url: socket.url(), private: Some(Private::Joined { _socket: socket }) })
+            }
             None if folder.url().is_some() => {
                 refuse("the service keeps no private Postgres in", "set DATABASE_URL to its database")
             }

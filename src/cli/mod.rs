@@ -1,6 +1,8 @@
 //! The command line: parse, call, print.
 
 mod check;
+mod backup;
+mod citus;
 mod database;
 pub mod flags;
 pub mod health;
@@ -39,6 +41,12 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Judge the models in a file, with no server
     Check(Box<check::CheckArgs>),
+    /// Write everything that the service has stored to a file
+    Backup(backup::BackupArgs),
+    /// Load a backup into an empty database
+    Restore(backup::RestoreArgs),
+    /// Spread the database by model across a Citus cluster
+    Citus(citus::CitusArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  edgewatch completions bash > ~/.local/share/bash-completion/completions/edgewatch"
@@ -51,6 +59,9 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(args),
             Self::Check(args) => check::run(*args),
+            Self::Backup(args) => backup::backup(args),
+            Self::Restore(args) => backup::restore(args),
+            Self::Citus(args) => citus::run(args),
             Self::Completions { shell } => completions(shell),
         }
     }

@@ -13,6 +13,7 @@ pub mod paging;
 mod policies;
 mod probes;
 mod problem;
+pub mod prometheus;
 mod row_schema;
 mod rows;
 mod webhooks;
@@ -30,6 +31,7 @@ use crate::service::Service;
 pub fn router(service: Service) -> Router {
     let mut api = OpenApiRouter::with_openapi(openapi::base());
     api = api.merge(probes::routes());
+    api = api.merge(prometheus::routes());
     api = api.merge(models::routes());
     api = api.merge(rows::routes());
     api = api.merge(export::routes());
@@ -46,5 +48,6 @@ pub fn router(service: Service) -> Router {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", "this path takes another method")
         })
         .layer(CatchPanicLayer::custom(|_| Problem::internal().into_response()))
+        .layer(axum::middleware::from_fn(prometheus::observe))
         .with_state(service)
 }

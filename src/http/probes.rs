@@ -9,9 +9,9 @@ use utoipa_axum::routes;
 
 use super::extract::Json;
 use super::problem::{MEDIA_TYPE, Problem, ProblemDocument};
+use crate::service::readiness::NotReady;
 use crate::service::vitals::About;
 use crate::service::{Caller, Service};
-use crate::service::readiness::NotReady;
 
 #[derive(Serialize, ToSchema)]
 struct Probe {

@@ -15,6 +15,7 @@ pub mod readiness;
 mod scheduler;
 pub mod sessions;
 mod subject;
+pub mod vitals;
 pub mod webhooks;
 
 use std::ops::Deref;

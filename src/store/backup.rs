@@ -32,7 +32,8 @@ impl Archivist {
     pub fn new(conn: &PgConnection, url: &Url, bin_dir: Option<&Path>) -> anyhow::Result<Self> {
         let major = conn.server_version_num().context("Postgres did not give its version")? / 10_000;
         let mut url = url.clone();
-        let password = url.password().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into());
+        let password =
+            url.password().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into());
         url.set_password(None).ok();
         Ok(Self { tools: Tools::for_server(major, "pg_dump", bin_dir)?, url, password })
     }
@@ -60,7 +61,8 @@ impl Archivist {
         let mut read = read.context("cannot run pg_restore")?;
         let mut apply = self.command("psql");
         apply.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]);
-        let mut apply = apply.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().context("cannot run psql")?;
+        let mut apply =
+            apply.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().context("cannot run psql")?;
 
         let (mut script, mut input) = read.stdout.take().zip(apply.stdin.take()).context("no pipes")?;
         let feed = async move {

@@ -1,7 +1,9 @@
 //! All SQL. Functions take a connection, and the service decides what shares a transaction.
 
 pub mod audit;
+pub mod backup;
 pub mod checkpoints;
+pub mod citus;
 mod columns;
 mod db;
 pub mod decisions;
@@ -17,6 +19,7 @@ pub mod private_postgres;
 pub mod progress;
 pub mod sessions;
 pub mod standings;
+pub mod vitals;
 pub mod webhooks;
 
 pub use columns::ModelKey;

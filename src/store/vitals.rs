@@ -30,7 +30,8 @@ pub async fn started_at(conn: &mut PgConnection) -> sqlx::Result<DateTime<Utc>> 
 
 /// Archived models are left out.
 pub async fn by_status(conn: &mut PgConnection) -> sqlx::Result<Vec<StatusTotals>> {
-    let sql = "SELECT status, count(*) AS models, count(*) FILTER (WHERE stale) AS stale, count(failure) AS failing
+    let sql =
+        "SELECT status, count(*) AS models, count(*) FILTER (WHERE stale) AS stale, count(failure) AS failing
                FROM standings s JOIN models m ON m.key = s.model WHERE m.archived_at IS NULL GROUP BY status";
     sqlx::query_as(sql).fetch_all(conn).await
 }

@@ -2,8 +2,8 @@
 
 mod alerts;
 mod api;
-mod serve;
-mod support;
 mod faults;
 mod monitoring;
+mod serve;
 mod storage;
+mod support;

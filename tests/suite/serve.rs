@@ -7,7 +7,10 @@ use std::sync::Arc;
 use edgewatch::config::DataDir;
 use serde_json::{Value, json};
 
-use crate::support::{ADMIN_KEY, Database, Launch, Server, edgewatch, failure, scratch, wait_until};
+use crate::api::fixtures::{Calls, texts};
+use crate::support::{
+    ADMIN_KEY, Database, Launch, Server, edgewatch, failure, scratch, socket_url, wait_until,
+};
 
 #[test]
 fn the_first_start_saves_an_owner_only_key_that_outlives_a_crash() {
@@ -126,4 +129,24 @@ fn the_connection_past_the_limit_gets_503_until_a_place_is_free() {
     assert!(refused.headers.contains_key("retry-after"));
     held.pop();
     wait_until("a place to be free", || server.get("/healthz").status == 200);
+}
+
+#[test]
+fn the_demo_has_every_status_keeps_to_its_own_database_and_is_renewed_on_a_later_day() {
+    let real = Server::start();
+    let mut demo = real.launch.clone().arg("--demo").start();
+    let statuses = |demo: &Server| texts(&demo.items("/v1/models"), "status");
+    let first = statuses(&demo);
+    assert!(
+        ["warming_up", "healthy", "review", "retire"].iter().all(|&status| first.contains(&status.into()))
+    );
+    assert!(real.items("/v1/models").is_empty());
+
+    demo.decide("steady-momentum", "retire");
+    demo.restart();
+    assert_eq!(demo.verdict("steady-momentum")["status"], "retire");
+    let database = Database::at(socket_url(&demo.launch.data_dir.join("demo/postgres")));
+    database.execute("UPDATE models SET created_at = now() - interval '3 days' WHERE id = 'steady-momentum'");
+    demo.restart();
+    assert_eq!(statuses(&demo), first);
 }

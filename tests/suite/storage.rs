@@ -1,7 +1,7 @@
 //! Backups, stored data from earlier releases, TLS to Postgres, and Citus.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -120,7 +120,12 @@ fn make_the_fixture_of_stored_data() {
     populate(&server);
     server.put("/v1/policies/house", include_str!("../../config/policies/textbook.toml")).ok();
     server.put("/v1/models/steady", json!({"policy": "house"})).ok();
-    server.post("/v1/models/steady/returns?correct=true&wait=true", json!({"time": "2020-01-02", "realised": 0.5})).ok();
+    server
+        .post(
+            "/v1/models/steady/returns?correct=true&wait=true",
+            json!({"time": "2020-01-02", "realised": 0.5}),
+        )
+        .ok();
     server.post("/v1/prices", json!({"symbol": "AAA", "time": "2020-01-01", "close": 10})).ok();
     server.post("/v1/webhooks", json!({"url": FIXTURE_RECEIVER, "tags": ["fx"], "enabled": false})).ok();
     decide(&server, "fell", "reinstate", "");
@@ -139,10 +144,15 @@ fn data_that_release_0_1_stored_opens_and_carries_on() {
     assert_eq!(fell["status"], "retire");
     assert!(fell["reasons"].to_string().contains("for good"), "{fell}");
     let rows = server.items("/v1/models/steady/observations");
-    assert_eq!((rows.len(), &rows[1]["time"], &rows[1]["realised"]), (400, &json!("2020-01-02"), &json!(0.5)));
+    assert_eq!(
+        (rows.len(), &rows[1]["time"], &rows[1]["realised"]),
+        (400, &json!("2020-01-02"), &json!(0.5))
+    );
     assert!(server.items("/v1/audit").iter().any(|entry| entry["action"] == "rows.corrected"));
 
-    server.post("/v1/models/steady/returns", json!({"time": "2021-02-04", "forecast": 1, "realised": 0.01})).ok();
+    server
+        .post("/v1/models/steady/returns", json!({"time": "2021-02-04", "forecast": 1, "realised": 0.01}))
+        .ok();
     let steady = server.get("/v1/models/steady/health?wait=true").ok();
     assert_eq!((&steady["policy"], &steady["metrics"]["live"]["periods"]), (&json!("house"), &json!(401)));
 

@@ -2,6 +2,7 @@
 
 mod admin_key;
 mod banner;
+mod demo;
 mod logs;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -57,6 +58,7 @@ pub fn run(args: ServeArgs) -> anyhow::Result<ExitCode> {
 
 async fn serve(config: Config, folder: &DataDir, demo: bool) -> anyhow::Result<()> {
     let stop = stop_signal()?;
+    http::prometheus::install()?;
     let listener = Listener::bind(&config.listen).await?;
     let url = local_url(listener.address()?);
     let site = Site(config.public_url.clone().unwrap_or(Url::parse(&url)?));
@@ -68,6 +70,9 @@ async fn serve(config: Config, folder: &DataDir, demo: bool) -> anyhow::Result<(
         let started = async { Service::start(database.connect(&config).await?, Arc::new(config)).await };
         let Some(service) = stop.run_until_cancelled(started).await.transpose()? else { return Ok(()) };
         let key = admin_key::establish(&service, folder).await?;
+        if demo {
+            stop.run_until_cancelled(demo::load(&service)).await.transpose()?;
+        }
         service.start_delivery(site);
         let published = folder.publish_url(&url);
         if let Err(error) = &published {

@@ -59,7 +59,9 @@ pub fn render(vitals: &Vitals) -> String {
     fleet(&mut page, &vitals.by_status);
     queues(&mut page, vitals);
 
-    let status = |model: &Listed| (format!(r#"{{model="{}",status="{}"}}"#, model.model.id, model.standing.status), 1.0);
+    let status = |model: &Listed| {
+        (format!(r#"{{model="{}",status="{}"}}"#, model.model.id, model.standing.status), 1.0)
+    };
     page.family("model_status", "1, with the model's status as a label.", vitals.models.iter().map(status));
     for (name, meaning, value) in MODEL_GAUGES {
         let sample = |model: &Listed| Some((format!(r#"{{model="{}"}}"#, model.model.id), value(model)?));
@@ -85,8 +87,16 @@ fn queues(page: &mut Page, Vitals { queues, scheduler_silence, .. }: &Vitals) {
     let webhooks = [("enabled", queues.webhooks_enabled), ("disabled", queues.webhooks_disabled)];
     page.family("deliveries", "Deliveries that have not arrived.", deliveries.map(state));
     page.family("webhooks", "Webhooks by state.", webhooks.map(state));
-    page.single("delivery_lag_seconds", "Age of the oldest pending delivery.", queues.longest_pending_seconds);
+    page.single(
+        "delivery_lag_seconds",
+        "Age of the oldest pending delivery.",
+        queues.longest_pending_seconds,
+    );
     page.single("scheduler_due_models", "Models waiting to be evaluated.", queues.models_due as f64);
     page.single("scheduler_lag_seconds", "The longest that one has waited.", queues.longest_due_seconds);
-    page.single("scheduler_silence_seconds", "Time since this replica's last pass.", scheduler_silence.as_secs_f64());
+    page.single(
+        "scheduler_silence_seconds",
+        "Time since this replica's last pass.",
+        scheduler_silence.as_secs_f64(),
+    );
 }

@@ -4,7 +4,7 @@ mod access;
 mod decisions;
 mod determinism;
 mod export;
-mod fixtures;
+pub mod fixtures;
 mod fleet;
 mod ingest;
 mod limits;

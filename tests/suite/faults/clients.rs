@@ -8,13 +8,16 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use super::ledger::{Ledger, day};
+use super::ledger::Ledger;
 use super::scale;
 use crate::alerts::create_fragile;
+use crate::api::fixtures::day;
 use crate::support::{ADMIN_KEY, Server, succeed, wait_until};
 
 fn head(method: &str, path: &str, length: usize) -> String {
-    format!("{method} {path} HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {ADMIN_KEY}\r\ncontent-length: {length}\r\n\r\n")
+    format!(
+        "{method} {path} HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {ADMIN_KEY}\r\ncontent-length: {length}\r\n\r\n"
+    )
 }
 
 /// The most memory that it has held, where the system keeps that; else what it holds now.
@@ -64,7 +67,8 @@ fn nonsense_gets_a_4xx_and_stores_nothing_and_a_gzip_bomb_takes_bounded_memory()
     let server = Server::with(&[("EDGEWATCH_LIMITS__BODY_MIB", "8")]);
     create_fragile(&server, "a", &[]);
     let after_a_good_row = |rest: &str| {
-        format!(r#"[{{"time": "2024-01-02", "realised": 0.01}}, {{"time": "2024-01-03", {rest}}}]"#).into_bytes()
+        format!(r#"[{{"time": "2024-01-02", "realised": 0.01}}, {{"time": "2024-01-03", {rest}}}]"#)
+            .into_bytes()
     };
     let mut mebibyte = GzEncoder::new(Vec::new(), Compression::best());
     mebibyte.write_all(&vec![b'\n'; 1 << 20]).unwrap();
@@ -89,7 +93,8 @@ fn nonsense_gets_a_4xx_and_stores_nothing_and_a_gzip_bomb_takes_bounded_memory()
 #[test]
 fn slow_clients_are_cut_off_and_keep_nobody_else_waiting() {
     let patient = Server::start();
-    let impatient = [("EDGEWATCH_HTTP__HEADER_TIMEOUT_SECONDS", "2"), ("EDGEWATCH_LIMITS__BODY_SECONDS", "2")];
+    let impatient =
+        [("EDGEWATCH_HTTP__HEADER_TIMEOUT_SECONDS", "2"), ("EDGEWATCH_LIMITS__BODY_SECONDS", "2")];
     let server = patient.launch.clone().env(&impatient).start();
     create_fragile(&patient, "a", &[]);
     let before = peak_mib(&server);
@@ -114,7 +119,10 @@ fn slow_clients_are_cut_off_and_keep_nobody_else_waiting() {
 
 #[test]
 fn a_client_that_stops_reading_loses_its_place() {
-    let server = Server::with(&[("EDGEWATCH_HTTP__WRITE_TIMEOUT_SECONDS", "0.2"), ("EDGEWATCH_HTTP__MAX_CONNECTIONS", "1")]);
+    let server = Server::with(&[
+        ("EDGEWATCH_HTTP__WRITE_TIMEOUT_SECONDS", "0.2"),
+        ("EDGEWATCH_HTTP__MAX_CONNECTIONS", "1"),
+    ]);
     let mut deaf = server.connect();
     deaf.write_all(head("GET", "/docs/swagger-ui-bundle.js", 0).repeat(100).as_bytes()).unwrap();
     wait_until("its place to be free", || server.get("/healthz").status == 200);

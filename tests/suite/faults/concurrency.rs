@@ -7,9 +7,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use super::ledger::day;
 use super::scale;
-use crate::support::{Api, Server, edgewatch, scratch, succeed};
+use crate::api::fixtures::{Calls, check, day, judgement};
+use crate::support::{Api, Server};
 
 /// A model that is right on 60% of days in its first half and 35% in its second.
 fn fading(model: &str, days: usize, random: &mut ChaCha8Rng) -> Vec<Value> {
@@ -50,19 +50,9 @@ fn two_replicas(models: &[&str]) -> [Server; 2] {
 /// The stored verdict is the scheduler's, which resumes; health and `check` replay.
 fn assert_agrees_with_check(api: &Api, model: &str) {
     let health = api.get(&format!("/v1/models/{model}/health?wait=true")).ok();
-    let export = scratch().join("export.csv");
-    std::fs::write(&export, api.get(&format!("/v1/models/{model}/observations?format=csv")).text).unwrap();
-    let checked = succeed(edgewatch().args(["check", "--json", "--period", "1d"]).arg(export));
-    let mut checked: Value = serde_json::from_str(&checked).unwrap();
+    let checked = check(&api.export(model), &["--period", "1d"]);
     assert!(checked["transitions"].as_array().unwrap().len() > 1, "the data moves no status");
-    assert_eq!(health["transitions"], checked["transitions"]);
-    for (scope, figures) in checked["metrics"].as_object_mut().unwrap() {
-        // Only the server knows when a row came.
-        figures["late_share"] = health["metrics"][scope]["late_share"].clone();
-        for (key, figure) in figures.as_object().unwrap() {
-            assert_eq!(&health["metrics"][scope][key], figure, "{scope}.{key}");
-        }
-    }
+    assert_eq!(judgement(&health), judgement(&checked));
     let headline = &api.get(&format!("/v1/models/{model}")).ok()["headline"];
     assert_eq!(headline["periods"], checked["metrics"]["live"]["periods"]);
     assert_eq!(headline["live_sharpe"], checked["metrics"]["live"]["sharpe"]);

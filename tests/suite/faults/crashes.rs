@@ -6,9 +6,10 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::ledger::{Ledger, day};
+use super::ledger::Ledger;
 use super::{scale, timed};
 use crate::alerts::{crash, create_fragile};
+use crate::api::fixtures::day;
 use crate::support::{Database, Launch, Server, wait_until};
 
 const SHORT_LEASE: [(&str, &str); 2] =
@@ -72,7 +73,9 @@ fn of_three_replicas_one_is_killed_and_one_frozen_and_the_third_does_their_work(
         frozen.signal(Signal::SIGSTOP);
         let lagging = "SELECT count(*) FROM progress WHERE evaluated < version - 3";
         std::thread::sleep(Duration::from_millis(1500));
-        timed("takeover", || wait_until("every model to be evaluated", || survivor.database().count(lagging) == 0));
+        timed("takeover", || {
+            wait_until("every model to be evaluated", || survivor.database().count(lagging) == 0)
+        });
         frozen.signal(Signal::SIGCONT);
         ledger.advance(scale(10, 200));
     });
@@ -99,7 +102,11 @@ fn a_replica_that_wakes_past_its_lease_has_its_verdict_refused() {
     sleeper.signal(Signal::SIGCONT);
     let superseded = r#"edgewatch_evaluations_total{outcome="superseded"} "#;
     wait_until("its verdict to be refused", || {
-        sleeper.get("/metrics").text.lines().any(|line| line.strip_prefix(superseded).is_some_and(|n| n != "0"))
+        sleeper
+            .get("/metrics")
+            .text
+            .lines()
+            .any(|line| line.strip_prefix(superseded).is_some_and(|n| n != "0"))
     });
     assert_eq!(other.items("/v1/events").len(), 1);
     assert_eq!(other.get("/v1/models/a/verdict").ok()["as_of"], "2024-03-06");
@@ -119,7 +126,7 @@ fn a_model_whose_evaluation_fails_says_so_and_the_others_go_on() {
     assert_eq!(server.get("/v1/models/sound/health?wait=true").ok()["status"], "retire");
     for document in ["health?wait=true", "verdict"] {
         let broken = server.get(&format!("/v1/models/broken/{document}")).ok();
-        assert_eq!(broken["evaluation"], "failed", "{broken}");
+        assert!(broken["failure"].is_string() && broken["lagging"] == true, "{broken}");
     }
     assert!(server.get("/metrics").text.contains("edgewatch_model_failing{model=\"broken\"} 1"));
     server.get("/readyz").ok();

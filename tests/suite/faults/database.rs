@@ -88,11 +88,15 @@ fn a_private_postgres_that_is_killed_stopped_or_stalled_comes_back_with_every_ro
     server.restart();
     ledger.post_to(&[&server]);
     ledger.during(|| {
-        for (round, signal) in [Signal::SIGKILL, Signal::SIGINT, Signal::SIGQUIT].repeat(scale(1, 5)).iter().enumerate() {
+        for (round, signal) in
+            [Signal::SIGKILL, Signal::SIGINT, Signal::SIGQUIT].repeat(scale(1, 5)).iter().enumerate()
+        {
             ledger.advance(3);
             kill(processes(&server)[0], *signal).unwrap();
             timed(&format!("recovery from {signal}"), || {
-                wait_until("a restart", || server.log().matches("restarting the private Postgres").count() > round);
+                wait_until("a restart", || {
+                    server.log().matches("restarting the private Postgres").count() > round
+                });
                 ledger.advance(2);
             });
         }

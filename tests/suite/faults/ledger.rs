@@ -5,20 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use chrono::{Days, NaiveDate};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::alerts::{create_fragile, settled, subscribe};
+use crate::api::fixtures::day;
 use crate::support::{Answer, Api, Receiver, wait_until};
 
 const BOTS: usize = 4;
 /// Each batch has one row for each of its bot's models.
 const MODELS_A_BOT: usize = 6;
-
-pub fn day(number: usize) -> String {
-    (NaiveDate::from_ymd_opt(1990, 1, 1).unwrap() + Days::new(number as u64)).to_string()
-}
 
 fn model(bot: usize, at: usize) -> String {
     format!("bot{bot}-{at}")
@@ -46,7 +42,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn open(api: &Api) -> Self {
-        let receiver = Receiver::answering(|_, before| Answer::Status(if before % 3 == 0 { 500 } else { 200 }));
+        let receiver =
+            Receiver::answering(|_, before| Answer::Status(if before % 3 == 0 { 500 } else { 200 }));
         let (webhook, _) = subscribe(api, &receiver, json!({}));
         Self::models().for_each(|id| create_fragile(api, &id, &[]));
         let (acknowledged, refusals) = Default::default();
@@ -89,7 +86,11 @@ impl Ledger {
         match api.try_send(Method::POST, "/v1/observations", batch(bot, number)) {
             Ok(reply) if reply.status == 200 => {
                 let stored = reply.json()["stored"].as_u64().unwrap() as usize;
-                assert!(stored == 0 || stored == MODELS_A_BOT, "a batch had been stored in part: {}", reply.text);
+                assert!(
+                    stored == 0 || stored == MODELS_A_BOT,
+                    "a batch had been stored in part: {}",
+                    reply.text
+                );
                 self.acknowledged[bot].fetch_add(1, Ordering::SeqCst);
             }
             Ok(reply) => drop(self.refusals.lock().unwrap().insert(reply.status)),
@@ -106,7 +107,9 @@ impl Ledger {
     #[track_caller]
     pub fn advance(&self, batches: usize) {
         let before = self.counts();
-        wait_until("the bots to get on", || self.counts().iter().zip(before).all(|(&now, was)| now >= was + batches));
+        wait_until("the bots to get on", || {
+            self.counts().iter().zip(before).all(|(&now, was)| now >= was + batches)
+        });
     }
 
     /// Each acknowledged row is stored once, no batch is stored in part, each change has one event,
@@ -117,7 +120,10 @@ impl Ledger {
             let stored = |at| api.items(&format!("/v1/models/{}/observations", model(bot, at)));
             let stored: Vec<_> = (0..MODELS_A_BOT).map(stored).collect();
             let batches = stored[0].len();
-            assert!((acknowledged..=acknowledged + 1).contains(&batches), "{batches} of {acknowledged} batches");
+            assert!(
+                (acknowledged..=acknowledged + 1).contains(&batches),
+                "{batches} of {acknowledged} batches"
+            );
             for (at, rows) in stored.iter().enumerate() {
                 let cells = |row: &Value| (row["time"].clone(), row["realised"].clone());
                 let sent: Vec<_> = (0..batches).map(|number| cells(&batch(bot, number)[at])).collect();
@@ -133,17 +139,22 @@ impl Ledger {
 
         let events = api.items("/v1/events");
         let retirements = events.iter().filter(|event| event["type"] == "model.retire");
-        let mut announced: Vec<_> = retirements.map(|event| event["data"]["model"].as_str().unwrap()).collect();
+        let mut announced: Vec<_> =
+            retirements.map(|event| event["data"]["model"].as_str().unwrap()).collect();
         announced.sort_unstable();
         assert_eq!(announced, Vec::from_iter(&retired));
 
         let deliveries = settled(api, &self.webhook, events.len());
         assert_eq!(deliveries.len(), events.len());
         let accepted = self.receiver.requests().into_iter().filter(|request| request.answered == 200);
-        let heard: BTreeMap<_, _> = accepted.map(|request| (request.headers["webhook-id"].clone(), request)).collect();
+        let heard: BTreeMap<_, _> =
+            accepted.map(|request| (request.headers["webhook-id"].clone(), request)).collect();
         assert_eq!(heard.len(), events.len());
         for delivery in deliveries {
-            assert_eq!(heard[delivery["message_id"].as_str().unwrap()].json()["data"]["model"], delivery["model"]);
+            assert_eq!(
+                heard[delivery["message_id"].as_str().unwrap()].json()["data"]["model"],
+                delivery["model"]
+            );
         }
     }
 }

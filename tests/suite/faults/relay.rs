@@ -51,7 +51,11 @@ impl Relay {
     }
 }
 
-async fn carry(mut client: TcpStream, to: PgConnectOptions, mut state: watch::Receiver<Link>) -> std::io::Result<()> {
+async fn carry(
+    mut client: TcpStream,
+    to: PgConnectOptions,
+    mut state: watch::Receiver<Link>,
+) -> std::io::Result<()> {
     client.set_nodelay(true)?;
     let copy = async {
         match to.get_socket() {

@@ -3,9 +3,9 @@
 //! They live on the server in `EDGEWATCH_TEST_CITUS_URL` or `EDGEWATCH_TEST_DATABASE_URL`, or else on one
 //! Postgres that the first test starts.
 
-use std::path::{Path, PathBuf};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
@@ -69,9 +69,16 @@ impl Postgres {
 
     /// The bare `postgres` program on those files, for flags that the private one never has.
     pub fn command(folder: &Path) -> Command {
-        let (tools, owner) = (Tools::newest("postgres", bin_dir().as_deref()).unwrap(), folder.metadata().unwrap());
+        let (tools, owner) =
+            (Tools::newest("postgres", bin_dir().as_deref()).unwrap(), folder.metadata().unwrap());
         let mut postgres = sandboxed(tools.command("postgres").into_std());
-        postgres.arg("-D").arg(folder).uid(owner.uid()).gid(owner.gid()).current_dir("/").stderr(Stdio::null());
+        postgres
+            .arg("-D")
+            .arg(folder)
+            .uid(owner.uid())
+            .gid(owner.gid())
+            .current_dir("/")
+            .stderr(Stdio::null());
         postgres
     }
 

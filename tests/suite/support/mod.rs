@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use database::{Database, Postgres, citus_url};
+pub use database::{Database, Postgres, citus_url, socket_url};
 pub use receiver::{Answer, Received, Receiver};
 pub use sandbox::{block_on, edgewatch, failure, scratch, succeed};
 pub use server::{ADMIN_KEY, Launch, Server};
