@@ -17,9 +17,9 @@ pub use cluster::{Socket, exists};
 use server::Server;
 pub use tools::Tools;
 
-/// How long the processes of a crashed server may take to leave, so that the next can start.
-const CRASH_PATIENCE: Duration = Duration::from_secs(10);
-const RETRY_PAUSE: Duration = Duration::from_millis(200);
+/// How long an earlier server may take to leave, which includes writing its last checkpoint.
+const CRASH_PATIENCE: Duration = Duration::from_secs(60);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// Runs until stopped, or until this process ends in any way. It is restarted if it dies.
 pub struct PrivatePostgres {
@@ -34,7 +34,6 @@ impl PrivatePostgres {
         let Some(cluster) = Cluster::claim(data_dir, bin_dir).await? else {
             bail!("another edgewatch is using {}; stop it, or give another --data-dir", data_dir.display());
         };
-        cluster.stop_orphan().await;
         let server = start_patiently(&cluster).await?;
         let (socket, stop) = (cluster.socket.clone(), CancellationToken::new());
         Ok(Self { socket, supervisor: tokio::spawn(supervise(cluster, server, stop.clone())), stop })
@@ -53,8 +52,10 @@ impl PrivatePostgres {
 async fn start_patiently(cluster: &Cluster) -> anyhow::Result<Server> {
     let deadline = Instant::now() + CRASH_PATIENCE;
     loop {
+        let contested = cluster.has_pid_file();
+        cluster.stop_orphan().await;
         match Server::start(cluster).await {
-            Err(_) if cluster.has_pid_file() && Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+            Err(_) if contested && Instant::now() < deadline => sleep(RETRY_PAUSE).await,
             started => return started,
         }
     }
