@@ -1,7 +1,7 @@
 //! The command line: parse, call, print.
 
-mod check;
 mod backup;
+mod check;
 mod citus;
 mod database;
 pub mod flags;
