@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::source::SourceArgs;
-use super::{health, terminal};
-use crate::domain::Status;
-use crate::rules;
+use super::{health, studies, terminal};
+use crate::domain::{Refusal, Status};
+use crate::metrics::studies::{Breakdown, breakdown};
+use crate::rules::{self, Health, Subject};
 
 /// A model's status met `--fail-on`.
 const FLAGGED: u8 = 3;
@@ -33,6 +34,9 @@ pub struct CheckArgs {
     /// Show every metric, and why any is undefined; for a fleet, show each model in full
     #[arg(long, conflicts_with = "json")]
     all: bool,
+    /// Add a breakdown by year, symbol, tag or tag.NAME
+    #[arg(long, alias = "breakdown", value_name = "GROUPING")]
+    by: Option<String>,
     /// Exit with 3 if any model has this status or a worse one; warming_up fails on all but healthy
     #[arg(long, value_name = "STATUS", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(["warming_up", "review", "retire"]).try_map(|word| word.parse::<Status>()))]
@@ -41,23 +45,41 @@ pub struct CheckArgs {
     source: SourceArgs,
 }
 
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    health: &'a Health,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    breakdown: &'a Option<Breakdown>,
+}
+
 pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
     let judged = args.source.judge(|subject| {
-        let health = rules::health(subject);
+        let (Subject { id, settings, history, prices, .. }, health) = (*subject, rules::health(subject));
+        let breakdown =
+            args.by.as_ref().map(|by| breakdown(id, settings, history, prices, by)).transpose()?;
         // Written here, because a fleet's documents are then written side by side.
-        let line = args.json.then(|| serde_json::to_vec(&health).expect("health is plain data"));
-        (health, line)
+        let report = Report { health: &health, breakdown: &breakdown };
+        let line = args.json.then(|| serde_json::to_vec(&report).expect("health is plain data"));
+        Ok::<_, Refusal>((health, line, breakdown))
     })?;
-    let (fleet, lines): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
-    terminal::print(|out| match &fleet[..] {
-        _ if args.json => {
-            lines.iter().flatten().try_for_each(|line| out.write_all(line).and_then(|()| writeln!(out)))
-        }
-        [one] => health::write_model(out, one, args.all),
-        _ if args.all => {
-            fleet.iter().try_for_each(|one| health::write_model(out, one, true).and_then(|()| writeln!(out)))
-        }
-        _ => health::write_fleet(out, &fleet),
+    let (fleet, lines, breakdowns): (Vec<_>, Vec<_>, Vec<_>) =
+        judged.into_iter().collect::<Result<_, _>>()?;
+    terminal::print(|out| {
+        match &fleet[..] {
+            _ if args.json => {
+                return lines
+                    .iter()
+                    .flatten()
+                    .try_for_each(|line| out.write_all(line).and_then(|()| writeln!(out)));
+            }
+            [one] => health::write_model(out, one, args.all),
+            _ if args.all => fleet
+                .iter()
+                .try_for_each(|one| health::write_model(out, one, true).and_then(|()| writeln!(out))),
+            _ => health::write_fleet(out, &fleet),
+        }?;
+        breakdowns.iter().flatten().try_for_each(|breakdown| studies::write_breakdown(out, breakdown))
     })?;
     let fails =
         |status: Status| status != Status::Healthy && args.fail_on.is_some_and(|least| status >= least);

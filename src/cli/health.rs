@@ -10,11 +10,11 @@ use crate::metrics::catalog::SPANS;
 use crate::metrics::{Figure, Metric, Scope, catalog, find};
 use crate::rules::Health;
 
-const UNDEFINED: &str = "–";
+pub const UNDEFINED: &str = "–";
 const SHOWN_TRANSITIONS: usize = 8;
 
 /// What the short report leaves to `--all`. A metric that is not listed is shown.
-const DETAILS: [&str; 33] = [
+const DETAILS: &[&str] = &[
     "late_share",
     "hit_rate_low",
     "hit_rate_high",
@@ -47,6 +47,16 @@ const DETAILS: [&str; 33] = [
     "implausible_share",
     "mse",
     "dm_stat",
+    "long_ratio",
+    "short_ratio",
+    "beta_min",
+    "beta_median",
+    "beta_max",
+    "adf_stat",
+    "ljung_box_stat",
+    "lookahead_correlation",
+    "lookahead_line",
+    "lookahead_lag",
     "probabilistic_sharpe",
 ];
 /// Shown only when they are not zero.
@@ -66,6 +76,7 @@ pub fn write_model(out: &mut dyn Write, health: &Health, all: bool) -> io::Resul
         writeln!(out, "\n{}: {}{since}\n  {}", reason.action, plain(&reason.rule), plain(&reason.message))?;
     }
     write_metrics(out, health, SPANS, all)?;
+    super::studies::write_studies(out, &health.studies)?;
     write_metrics(out, health, &[Scope::Decay], all)?;
     write_metrics(out, health, &[Scope::Feed], all)?;
     write_transitions(out, health, all)?;

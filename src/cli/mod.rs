@@ -8,6 +8,7 @@ pub mod flags;
 pub mod health;
 mod serve;
 pub mod source;
+mod studies;
 pub mod terminal;
 
 use std::io::{self, Write};
@@ -47,6 +48,10 @@ enum Command {
     Restore(backup::RestoreArgs),
     /// Spread the database by model across a Citus cluster
     Citus(citus::CitusArgs),
+    /// Compare models on their common periods
+    Compare(Box<studies::compare::CompareArgs>),
+    /// Study how much of a fleet's live results its backtests foretold
+    Cohort(Box<studies::cohort::CohortArgs>),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  edgewatch completions bash > ~/.local/share/bash-completion/completions/edgewatch"
@@ -62,6 +67,8 @@ impl Command {
             Self::Backup(args) => backup::backup(args),
             Self::Restore(args) => backup::restore(args),
             Self::Citus(args) => citus::run(args),
+            Self::Compare(args) => studies::compare::run(*args),
+            Self::Cohort(args) => studies::cohort::run(*args),
             Self::Completions { shell } => completions(shell),
         }
     }

@@ -11,11 +11,13 @@ mod models;
 mod openapi;
 pub mod paging;
 mod policies;
+mod prices;
 mod probes;
 mod problem;
 pub mod prometheus;
 mod row_schema;
 mod rows;
+mod studies;
 mod webhooks;
 
 use axum::Router;
@@ -36,6 +38,8 @@ pub fn router(service: Service) -> Router {
     api = api.merge(rows::routes());
     api = api.merge(export::routes());
     api = api.merge(health::routes());
+    api = api.merge(prices::routes());
+    api = api.merge(studies::routes());
     api = api.merge(policies::routes());
     api = api.merge(logs::routes());
     api = api.merge(keys::routes());

@@ -84,7 +84,7 @@ impl IntoParams for IngestQuery {
 }
 
 /// A caller who may post rows. It is known before the body is read, so that others cannot spend memory.
-struct Poster(Caller);
+pub struct Poster(pub Caller);
 
 impl FromRequestParts<Service> for Poster {
     type Rejection = Problem;

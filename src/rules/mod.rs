@@ -20,6 +20,7 @@ pub use series::{DEFAULT_SERIES, Series, series};
 pub use standing::{Headline, Standing};
 
 use crate::domain::{Decision, History, ModelId, Prices, Settings};
+use crate::metrics::studies::Entrant;
 
 /// Everything that a verdict is a function of.
 #[derive(Clone, Copy)]
@@ -32,4 +33,10 @@ pub struct Subject<'a> {
     /// In the order that they were made.
     pub decisions: &'a [Decision],
     pub prices: Option<&'a Prices>,
+}
+
+impl<'a> From<Subject<'a>> for Entrant<'a> {
+    fn from(Subject { id, settings, history, prices, .. }: Subject<'a>) -> Self {
+        Self { id, settings, history, prices }
+    }
 }

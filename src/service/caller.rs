@@ -42,6 +42,16 @@ impl Caller {
     /// Anything that names or covers all models.
     pub fn may_read_fleet(&self) -> Result<()> {
         self.has_role(Role::Read)?;
+        self.reaches_every_model()
+    }
+
+    /// A price moves the verdict of every model that reads it.
+    pub fn may_post_prices(&self) -> Result<()> {
+        self.has_role(Role::Write)?;
+        self.reaches_every_model()
+    }
+
+    fn reaches_every_model(&self) -> Result<()> {
         match self.models {
             None => Ok(()),
             Some(_) => Err(Error::Forbidden("this key is limited to named models".to_owned())),

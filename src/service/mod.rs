@@ -11,9 +11,11 @@ pub mod keys;
 mod logs;
 pub mod models;
 pub mod policies;
+pub mod prices;
 pub mod readiness;
 mod scheduler;
 pub mod sessions;
+mod studies;
 mod subject;
 pub mod vitals;
 pub mod webhooks;
@@ -48,6 +50,7 @@ pub struct Shared {
     /// By name and version.
     parsed_policies: Cache<(String, String), Arc<Policy>>,
     replays: health::HealthCache,
+    cohorts: studies::Cohorts,
     intake: ingest::Intake,
     /// Bounds the CPU work that requests can start.
     cores: Arc<Semaphore>,
@@ -82,6 +85,7 @@ impl Service {
             keys: keys::KeyCache::new(),
             parsed_policies: Cache::new(CACHED_POLICIES),
             replays: Cache::with_weighter(1000, config.limits.health_cache_bytes(), health::ByBytes),
+            cohorts: studies::Cohorts::default(),
             intake,
             histories: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(2) as usize)),
             cores: Arc::new(Semaphore::new(2 * cores)),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use sqlx::PgConnection;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::prices::{Pricing, derive_outcomes, rows_needed_from};
 use super::{Caller, Error, Result, Service};
-use crate::domain::{Decision, History, ModelId, Phase, Prices, Time};
+use crate::domain::{Decision, History, ModelId, Phase, Time};
 use crate::rules::{Policy, Subject};
 use crate::store::decisions::{self, RecordedDecision};
 use crate::store::observations::{self, Entry, Span};
@@ -19,7 +20,7 @@ pub struct LoadedModel {
     pub decisions: Vec<Decision>,
     /// The same decisions, with who made them and when.
     pub decision_log: Vec<RecordedDecision>,
-    pub prices: Option<Arc<Prices>>,
+    pub pricing: Option<Pricing>,
     /// Bounds how many requests hold histories in memory at once.
     turn: Option<Arc<OwnedSemaphorePermit>>,
 }
@@ -32,7 +33,7 @@ impl LoadedModel {
             policy: &self.policy,
             history: &self.history,
             decisions: &self.decisions,
-            prices: self.prices.as_deref(),
+            prices: self.pricing.as_ref().map(|pricing| &*pricing.prices),
         }
     }
 }
@@ -70,13 +71,17 @@ impl Service {
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        let spans: Vec<_> =
-            wanted.iter().map(|(listed, since)| Span::since(listed.model.key, *since)).collect();
+        let spans: Vec<_> = wanted
+            .iter()
+            .map(|(listed, since)| {
+                Span::since(listed.model.key, rows_needed_from(&listed.model.settings, *since))
+            })
+            .collect();
         let mut rows = observations::read(conn, &spans).await?;
         let models: Vec<_> = wanted.iter().map(|(listed, _)| &listed.model).collect();
         let mut decided = decisions::read(conn, &models).await?;
         let mut loaded = Vec::with_capacity(wanted.len());
-        for (listed, _) in wanted {
+        for (listed, since) in wanted {
             let model = &listed.model;
             let policy =
                 self.resolve_policy(conn, &model.settings.policy, model.policy_version.as_deref()).await?;
@@ -84,17 +89,12 @@ impl Service {
                 History { summary: model.summary, ..split(rows.remove(&model.key).unwrap_or_default()) };
             let decision_log = decided.remove(&model.key).unwrap_or_default();
             let decisions = decision_log.iter().map(Decision::from).collect();
-            loaded.push(LoadedModel {
-                listed,
-                policy,
-                history,
-                decisions,
-                decision_log,
-                prices: None,
-                turn: None,
-            });
+            loaded.push((
+                LoadedModel { listed, policy, history, decisions, decision_log, pricing: None, turn: None },
+                since,
+            ));
         }
-        Ok(loaded)
+        derive_outcomes(conn, loaded).await
     }
 }
 

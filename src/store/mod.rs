@@ -15,6 +15,7 @@ pub mod models;
 pub mod observations;
 pub mod outbox;
 pub mod policies;
+pub mod prices;
 pub mod private_postgres;
 pub mod progress;
 pub mod sessions;

@@ -215,7 +215,7 @@ impl Service {
 
 /// Work that holds a share of memory must not let go of it, while a thread still uses that memory, just
 /// because the client hung up.
-async fn run_to_the_end<T: Send + 'static>(
+pub(super) async fn run_to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     tokio::spawn(work).await.map_err(anyhow::Error::from)?

@@ -43,7 +43,7 @@ enum CheckpointChange {
 
 enum Outcome {
     Evaluated(Box<Evaluated>),
-    /// The checkpoint was made by other code.
+    /// The checkpoint was made by other code, or from prices that have changed.
     NeedsReplay(Claim),
     Archived(Claim),
     Failed(Claim, Time, String),
@@ -182,6 +182,7 @@ fn evaluate_safely(
 fn evaluate(claim: Claim, model: LoadedModel, saved: Option<Checkpoint>, quiet: Duration) -> Outcome {
     let LoadedModel { listed, policy, history, decisions, .. } = &model;
     let evaluation = match &saved {
+        Some(saved) if !model.may_resume(saved.resume_from, claim.claimed_from) => None,
         Some(saved) => rules::resume(saved, &listed.model.settings, policy, decisions, &history.live),
         None => Some(rules::replay(&model.subject())),
     };

@@ -1,0 +1,58 @@
+//! The shared price feed.
+
+use axum::extract::State;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Problem;
+use super::extract::{Json, Query, Upload};
+use super::paging::{Page, Paging};
+use super::rows::{IngestQuery, Poster};
+use crate::domain::Symbol;
+use crate::service::ingest::Receipt;
+use crate::service::prices::Price;
+use crate::service::{Caller, Service};
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new().routes(routes!(post_prices, list_prices))
+}
+
+/// Post prices
+///
+/// Every model with `outcomes = "prices"` that reads one of these symbols is scored again. The batch is
+/// stored whole or not at all.
+#[utoipa::path(post, path = "/v1/prices", tag = "rows", params(IngestQuery),
+    request_body(content((Vec<Price> = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed", body = Receipt)))]
+async fn post_prices(
+    State(service): State<Service>,
+    Poster(caller): Poster,
+    IngestQuery(options): IngestQuery,
+    Upload(body): Upload,
+) -> Result<Json<Receipt>, Problem> {
+    Ok(Json(service.post_prices(&caller, body, options).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PricesQuery {
+    /// Unless given, the bars that have no symbol.
+    #[serde(default)]
+    symbol: String,
+}
+
+/// List a symbol's prices
+#[utoipa::path(get, path = "/v1/prices", tag = "rows", params(PricesQuery, Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Price>)))]
+async fn list_prices(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(query): Query<PricesQuery>,
+    paging: Paging,
+) -> Result<Json<Page<Price>>, Problem> {
+    let after = paging.cursor()?;
+    let found = service.list_prices(&caller, &Symbol::new(&query.symbol), after, paging.fetch()).await?;
+    Ok(Json(paging.page(found, |price| price.place)))
+}

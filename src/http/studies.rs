@@ -1,0 +1,86 @@
+//! Breakdowns, comparisons and the cohort study.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Problem;
+use super::extract::{Json, Path, Query};
+use crate::domain::ModelId;
+use crate::metrics::studies::{Breakdown, Cohort, Comparison, Stretch};
+use crate::service::{Caller, Service};
+
+pub fn routes() -> OpenApiRouter<Service> {
+    OpenApiRouter::new().routes(routes!(get_breakdown)).routes(routes!(compare)).routes(routes!(cohort))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct BreakdownQuery {
+    /// `year`, which is the default, `symbol`, `tag` for every tag, or `tag.NAME`.
+    #[param(example = "year")]
+    by: Option<String>,
+}
+
+/// Break a model's metrics down
+#[utoipa::path(get, path = "/v1/models/{id}/breakdown", tag = "studies", params(("id" = ModelId, Path), BreakdownQuery),
+    responses((status = 200, description = "Each group, in the backtest and live", body = Breakdown)))]
+async fn get_breakdown(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Query(BreakdownQuery { by }): Query<BreakdownQuery>,
+) -> Result<Json<Breakdown>, Problem> {
+    Ok(Json(service.breakdown(&caller, &id, by.unwrap_or_else(|| "year".to_owned())).await?))
+}
+
+#[derive(Deserialize)]
+struct ScopeQuery {
+    #[serde(default)]
+    scope: Stretch,
+}
+
+/// Compare models on their common periods
+#[utoipa::path(get, path = "/v1/compare", tag = "studies",
+    params(
+        ("models" = String, Query, description = "Two to twenty ids, with commas between. May be repeated.", example = "a,b"),
+        ("scope" = inline(Option<Stretch>), Query, description = "`live` unless given.")),
+    responses((status = 200, description = "The models side by side, and each pair tested", body = Comparison)))]
+async fn compare(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(ScopeQuery { scope }): Query<ScopeQuery>,
+    Query(pairs): Query<Vec<(String, String)>>,
+) -> Result<Json<Comparison>, Problem> {
+    let lists = pairs.iter().filter(|(name, _)| ["models", "model", "ids"].contains(&name.as_str()));
+    let ids = lists.flat_map(|(_, list)| list.split(',')).map(str::trim).filter(|id| !id.is_empty());
+    let ids: Vec<ModelId> = ids.map(str::parse).collect::<Result<_, _>>()?;
+    Ok(Json(service.compare(&caller, &ids, scope).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct CohortQuery {
+    /// Studies only the models with this tag.
+    tag: Option<String>,
+    /// Picks the folds, the held-out models and the random tens.
+    #[serde(default)]
+    seed: u32,
+}
+
+/// Study backtests against live results across the fleet
+///
+/// It needs 50 models that have both. The result is kept until one of them changes.
+#[utoipa::path(get, path = "/v1/cohort", tag = "studies", params(CohortQuery),
+    responses((status = 200, description = "The study", body = Cohort)))]
+async fn cohort(
+    State(service): State<Service>,
+    caller: Caller,
+    Query(CohortQuery { tag, seed }): Query<CohortQuery>,
+) -> Result<Json<Arc<Cohort>>, Problem> {
+    Ok(Json(service.cohort(&caller, tag, seed.into()).await?))
+}
