@@ -53,6 +53,7 @@ impl Unit {
             }
             Self::Date => Time(value as i64).date().to_string(),
             Self::Small if value == 0.0 || value.abs() >= 0.01 => format!("{value:.4}"),
+            Self::Small if value.abs() >= 0.001 => format!("{value:.5}"),
             Self::Small => format!("{value:.2e}"),
         }
     }
