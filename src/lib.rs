@@ -15,6 +15,8 @@ pub mod metrics;
 
 pub mod notify;
 
+pub mod report;
+
 pub mod rules;
 
 pub mod service;

@@ -1,6 +1,7 @@
 //! The REST API: parse, call the service, print.
 
 mod body;
+mod dashboard;
 mod export;
 pub mod extract;
 mod health;
@@ -47,6 +48,7 @@ pub fn router(service: Service) -> Router {
     let (router, document) = api.split_for_parts();
     router
         .merge(openapi::routes(document))
+        .merge(dashboard::routes())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "unknown_path", "no such path; see /docs"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", "this path takes another method")

@@ -14,7 +14,7 @@ use crate::rules;
 use crate::store::decisions::{self, RecordedDecision};
 use crate::store::{audit, events, progress, standings};
 
-const MAX_NOTE_CHARS: usize = 4000;
+pub const MAX_NOTE_CHARS: usize = 4000;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod backup;
+pub mod census;
 pub mod checkpoints;
 pub mod citus;
 mod columns;

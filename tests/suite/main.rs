@@ -4,6 +4,7 @@ mod alerts;
 mod api;
 mod faults;
 mod monitoring;
+mod dashboard;
 mod serve;
 mod storage;
 mod support;

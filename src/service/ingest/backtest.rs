@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 
 use super::locked::{judge, lock_and_admit};
 use super::{IngestOptions, Receipt, run_to_the_end};
-use crate::domain::{BacktestSummary, ModelId, Phase, Settings, Symbol, Time};
+use crate::domain::{BacktestSummary, ModelId, Phase, Symbol, Time};
 use crate::input::{self, OnConflict, ReadOptions, Split};
 use crate::service::models::{create, lock_one, refuse_archived};
 use crate::service::{Caller, Result, Service};
@@ -30,7 +30,7 @@ impl Service {
         caller.may_administer()?;
         let ids = [id.clone()];
         if options.create {
-            self.db.transaction(async |conn| create(conn, caller, &ids, &Settings::default()).await).await?;
+            self.db.transaction(async |conn| create(conn, caller, &ids, &options.new_models).await).await?;
         }
         let summary = if body.len() <= MAX_SUMMARY_BYTES { input::read_summary(&body)? } else { None };
         let (service, caller, id) = (self.clone(), caller.clone(), id.clone());

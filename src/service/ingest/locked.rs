@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 
 use super::ledger::{self, Changes, Ledger};
 use super::{IngestOptions, Receipt};
-use crate::domain::{Kind, ModelId, Phase, Refusal, Settings};
+use crate::domain::{Kind, ModelId, Phase, Refusal};
 use crate::input::{self, Admitted, Exported, ModelUpload, OnConflict, Split};
 use crate::service::error::no_such_model;
 use crate::service::models::{create, refuse_archived};
@@ -43,7 +43,7 @@ impl Service {
         options: IngestOptions,
     ) -> Result<(Receipt, Vec<ModelId>)> {
         let kind = match &target {
-            Some(id) => Some(self.kind_of(id, options.create).await?),
+            Some(id) => Some(self.kind_of(id, options.create.then_some(options.new_models.kind)).await?),
             None => None,
         };
         let (upload, _turn) = self.read_upload(body, &options.read, kind).await?;
@@ -53,11 +53,12 @@ impl Service {
         };
         ids.iter().try_for_each(|id| caller.may_write(id))?;
         let size = uploads.iter().map(|upload| upload.len() + ROWS_A_MODEL).sum();
+        let split = options.live_from.map_or(Split::Default(Phase::Live), Split::LiveFrom);
         let store = async |conn: &mut PgConnection| {
             if options.create {
-                create(conn, caller, &ids, &Settings::default()).await?;
+                create(conn, caller, &ids, &options.new_models).await?;
             }
-            let parts = lock_and_admit(conn, &ids, uploads, kind, Split::Default(Phase::Live)).await?;
+            let parts = lock_and_admit(conn, &ids, uploads, kind, split).await?;
             if parts.iter().any(|part| !part.admitted.backtest.rows.is_empty()) && !caller.is_admin() {
                 return Err(Error::Forbidden("only an admin key may store backtest rows".to_owned()));
             }
@@ -69,9 +70,9 @@ impl Service {
         Ok((receipt, ids))
     }
 
-    pub(super) async fn kind_of(&self, id: &ModelId, may_be_new: bool) -> Result<Kind> {
+    pub(super) async fn kind_of(&self, id: &ModelId, if_new: Option<Kind>) -> Result<Kind> {
         let kind = self.find_model(id).await?.map(|model| model.settings.kind);
-        kind.or(may_be_new.then(Kind::default)).ok_or_else(|| Error::unknown_model(id))
+        kind.or(if_new).ok_or_else(|| Error::unknown_model(id))
     }
 
     pub(super) fn note_stored(&self, rows: usize) {

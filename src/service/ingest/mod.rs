@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 
 use super::{Caller, Error, Result, Service, off_thread};
 use crate::config::Config;
-use crate::domain::{Kind, ModelId, Phase, Refusal, RefusalKind, Role};
+use crate::domain::{Kind, ModelId, Phase, Refusal, RefusalKind, Role, Settings, Stamp};
 use crate::input::{self, Limits, ModelUpload, ReadOptions, Split, Upload};
 use crate::store::models::{self, Model};
 use writer::{Answer, Job, Writer};
@@ -39,8 +39,12 @@ pub struct IngestOptions {
     pub read: ReadOptions,
     /// Replace stored values that differ, keeping the old ones in the audit log.
     pub correct: bool,
-    /// Create the models that do not exist, with default settings.
+    /// Create the models that do not exist.
     pub create: bool,
+    /// What `create` gives a new model.
+    pub new_models: Settings,
+    /// Rows before this join the backtest.
+    pub live_from: Option<Stamp>,
     /// Return only once the verdicts cover these rows.
     pub wait: bool,
 }
@@ -90,7 +94,8 @@ impl Service {
         if options.correct || options.create {
             caller.may_administer()?;
         }
-        let shares_a_commit = body.len() <= FEW.bytes && !(options.correct || options.wait);
+        let shares_a_commit =
+            body.len() <= FEW.bytes && !(options.correct || options.wait || options.live_from.is_some());
         if shares_a_commit
             && let Some(receipt) = self.ingest_few(caller, target, &body, &options.read).await?
         {

@@ -1,0 +1,59 @@
+// What the dashboard's forms do beyond plain HTML.
+(() => {
+  "use strict";
+
+  /** The link that `serve` prints carries the key after `#`, which no server or proxy sees. */
+  function takeKeyFromAddress() {
+    const field = document.getElementById("key");
+    const key = new URLSearchParams(location.hash.slice(1)).get("key");
+    if (!(field instanceof HTMLInputElement) || key === null) return;
+    field.value = key;
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+
+  /**
+   * Sends the file as the whole body, as the API takes it, and shows the answer in place.
+   * @param {HTMLFormElement} form
+   */
+  async function upload(form) {
+    const outcome = /** @type {HTMLElement} */ (form.querySelector("output"));
+    const fields = new FormData(form);
+    const [file, proof] = [/** @type {File} */ (fields.get("file")), String(fields.get("csrf"))];
+    const query = new URLSearchParams({ file: file.name });
+    for (const [name, value] of fields) {
+      if (name !== "csrf" && typeof value === "string" && value) query.append(name, value);
+    }
+    outcome.textContent = "Reading and storing…";
+    try {
+      const reply = await fetch(`/upload?${query}`, { method: "POST", headers: { "X-CSRF": proof }, body: file });
+      if (reply.redirected) location.assign(reply.url);
+      const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+      outcome.replaceChildren(page.querySelector(".notice, header p") ?? `The upload failed (${reply.status}).`);
+    } catch {
+      outcome.textContent = "The file could not be sent. If it has changed, choose it again; repeats do no harm.";
+    }
+  }
+
+  document.addEventListener("DOMContentLoaded", takeKeyFromAddress);
+  window.addEventListener("hashchange", takeKeyFromAddress);
+
+  document.addEventListener("change", ({ target }) => {
+    if (target instanceof HTMLSelectElement && target.closest(".toolbar")) target.form?.requestSubmit();
+  });
+
+  document.addEventListener("submit", async (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (form.getAttribute("method") !== "post") return;
+    // A second click would record a decision twice.
+    if (form.ariaBusy) return event.preventDefault();
+    form.ariaBusy = "true";
+    if (form.id !== "upload") return;
+    event.preventDefault();
+    await upload(form);
+    form.ariaBusy = null;
+  });
+
+  window.addEventListener("pageshow", () => {
+    for (const form of document.forms) form.ariaBusy = null;
+  });
+})();

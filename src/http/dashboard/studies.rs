@@ -1,0 +1,87 @@
+//! The comparison and cohort pages.
+
+use axum::Router;
+use axum::extract::State;
+use axum::routing::get;
+use maud::{Markup, html};
+
+use super::page::{self, Failure, Page, Query};
+use super::session::Viewer;
+use crate::domain::ModelId;
+use crate::report::chart::Ink;
+use crate::report::{cohort, comparison, parts, text};
+use crate::service::{self, Error, Service};
+use crate::store::fleet::{FleetFilter, FleetStart};
+
+/// A larger fleet is picked from on its own page, which can search.
+const MOST_OFFERED: i64 = 120;
+
+pub fn routes() -> Router<Service> {
+    Router::new().route("/compare", get(compare)).route("/cohort", get(study_cohort))
+}
+
+async fn compare(
+    State(service): State<Service>,
+    viewer: Viewer,
+    Query(query): Query<Vec<(String, String)>>,
+) -> Page {
+    let caller = &viewer.caller;
+    let given = |name| query.iter().filter(move |pair| pair.0 == name).map(|pair| pair.1.as_str());
+    let names =
+        given("models").flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
+    let ids = names.map(str::parse).collect::<Result<Vec<ModelId>, _>>()?;
+    let scope = given("scope").next().unwrap_or("live");
+    let mut offered: Vec<ModelId> = match &caller.models {
+        Some(models) => models.iter().take(MOST_OFFERED as usize).cloned().collect(),
+        None => {
+            let first =
+                service.fleet(caller, &FleetFilter::default(), &FleetStart::Offset(0), MOST_OFFERED).await?;
+            first.into_iter().map(|model| model.id).collect()
+        }
+    };
+    let is_cut = offered.len() as i64 == MOST_OFFERED;
+    offered.extend(ids.iter().cloned());
+    offered.sort();
+    offered.dedup();
+    let result = match ids.len() {
+        0 | 1 => html! {},
+        _ => explained(service.compare(caller, &ids, scope.parse()?).await, |it| {
+            comparison::view(it, page::model_link)
+        })?,
+    };
+    let content = html! {
+        (parts::heading("Compare", "Models side by side on the periods that they share, and which differences are more than noise."))
+        details.card.unprinted open[ids.len() < 2] {
+            summary { @if ids.len() < 2 { "Choose two or more models" } @else { "Change the models or the scope" } }
+            form.stack action="/compare" {
+                .choices role="group" aria-label="Models" {
+                    @for id in &offered { label { input type="checkbox" name="models" value=(id) checked[ids.contains(id)]; (id) } }
+                }
+                @if is_cut { p.muted { "These are the first by name. Find and tick others on " a href="/" { "the fleet page" } "." } }
+                .fields {
+                    (page::select("Scope", "scope", scope, [("live", "Live"), ("backtest", "Backtest"), ("all", "Both")]))
+                    button.primary { "Compare" }
+                }
+            }
+        }
+        (result)
+    };
+    page::signed_in(&viewer, "/compare", "Compare", content)
+}
+
+async fn study_cohort(State(service): State<Service>, viewer: Viewer) -> Page {
+    let content = html! {
+        (parts::heading("Cohort study", "How much of the fleet’s live results its backtests foretold, and which of their features did."))
+        (explained(service.cohort(&viewer.caller, None, 0).await, |it| cohort::view(it, page::model_link))?)
+    };
+    page::signed_in(&viewer, "/cohort", "Cohort study", content)
+}
+
+/// Too little data is an answer, and belongs on the page.
+fn explained<T>(outcome: service::Result<T>, view: impl FnOnce(&T) -> Markup) -> Result<Markup, Failure> {
+    match outcome {
+        Ok(result) => Ok(view(&result)),
+        Err(Error::Refused(refusal)) => Ok(parts::notice(Ink::Review, text::sentence(&refusal.to_string()))),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,101 @@
+//! The top of a model's page: where it stands, why, and the few figures that matter most.
+
+use maud::{Markup, html};
+
+use super::ModelReport;
+use crate::domain::{Kind, Status};
+use crate::metrics::{self, Scope, Unit};
+use crate::report::chart::Ink;
+use crate::report::icon::icon;
+use crate::report::{parts, status, text};
+
+pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
+    let (health, watch) = (&report.health, &report.watch);
+    let since = health.transitions.last().filter(|last| last.status == health.status);
+    html! {
+        .card.verdict.(status::ink(health.status).class()) {
+            .stack.tight {
+                h2 {
+                    span { (icon(health.status.as_str())) " " (status::name(health.status)) }
+                    @if let Some(since) = since { small { "since " (since.time) } }
+                    @if watch.acknowledged { small { "acknowledged" } }
+                    @if watch.stale { (status::stale_badge()) }
+                }
+                @if health.reasons.is_empty() {
+                    p { (status::gloss(health.status)) }
+                } @else {
+                    ul.reasons {
+                        @for reason in &health.reasons {
+                            @let level = Status::from(reason.action);
+                            li class=(status::ink(level).class()) {
+                                (icon(level.as_str()))
+                                span.prose { (reason.message) }
+                                span.muted.small {
+                                    (reason.rule) " · " (reason.action)
+                                    @if let Some(since) = reason.since { " · since " (since) }
+                                }
+                            }
+                        }
+                    }
+                }
+                @match watch.trade {
+                    Some(true) if health.status != Status::Healthy => p.muted { "Bots that ask are told that they may trade." },
+                    Some(false) => p { strong { "Bots that ask are told to open nothing new." } },
+                    _ => {}
+                }
+                @if !health.unknown_rules.is_empty() {
+                    details.small {
+                        summary { (text::counted(health.unknown_rules.len() as u64, "rule")) " cannot be judged" }
+                        ul { @for it in &health.unknown_rules { li.words { strong { (it.rule) } ": " (it.reason) } } }
+                    }
+                }
+            }
+            (decision_form)
+        }
+        @for notice in &watch.notices { (parts::notice(Ink::Review, notice)) }
+        @if health.as_of.is_some() { .card.flush.tiles { (tiles(report)) } }
+    }
+}
+
+fn tiles(report: &ModelReport) -> Markup {
+    let versus = |scope, key, label: &str| {
+        let backtest = report.health.number(Scope::Backtest, key).is_some();
+        let aside = html! { @if backtest { "backtest " (report.shown(Scope::Backtest, key)) } };
+        parts::tile(label, report.shown(scope, key), aside)
+    };
+    let number = |scope, key| report.health.number(scope, key);
+    let noun = report.health.period.noun();
+    let own = match report.health.kind {
+        Kind::Return => Some("skill"),
+        Kind::Probability => Some("brier"),
+        Kind::Rank => Some("ic"),
+        Kind::Target => Some("touch_rate"),
+        Kind::Beta => Some("systematic_r2"),
+        Kind::Signal | Kind::Pnl => None,
+    };
+    html! {
+        @if let Some(metric) = own.and_then(|key| metrics::find(Scope::Live, key)) {
+            (versus(Scope::Live, metric.key, &format!("{}, live", metric.label)))
+        }
+        @if report.health.kind != Kind::Beta {
+            (versus(Scope::Live, "sharpe", "Sharpe ratio, live"))
+            (versus(Scope::Rolling, "hit_rate", "Hit rate, rolling"))
+            (parts::tile("Drawdown now", report.shown(Scope::Live, "drawdown"), html! {
+                @if let Some(worst) = number(Scope::Backtest, "max_drawdown") {
+                    "backtest’s worst " (Unit::Fraction.format(worst))
+                }
+            }))
+        }
+        @if number(Scope::Decay, "evidence").is_some() {
+            (parts::tile("Evidence of decay", report.shown(Scope::Decay, "evidence"), html! {
+                "retires at " (report.shown(Scope::Decay, "retire_line"))
+            }))
+        }
+        @if let Some(periods) = number(Scope::Decay, "periods_to_retire") {
+            (parts::tile("If its edge ended today", text::count(periods.round() as u64), html! { (noun) " to retire it, on average" }))
+        }
+        @if let Some(rate) = number(Scope::Decay, "false_retire_rate") {
+            (parts::tile("Risk of a wrong retirement", Unit::Fraction.format(rate), "a year, if it keeps its edge"))
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Pieces of markup that several pages share.
+
+use maud::{Markup, Render, html};
+
+use super::chart::Ink;
+use super::icon::icon;
+use crate::metrics::{self, Metric, Scope, Unit};
+
+/// A value in its unit, or the reason why there is none.
+pub fn value(unit: Unit, value: Option<f64>, reason: &str) -> Markup {
+    value.map_or_else(|| undefined(reason), |value| html! { (unit.format(value)) })
+}
+
+pub fn undefined(reason: &str) -> Markup {
+    html! { span.undefined { (reason) } }
+}
+
+/// A table's cell for a statistic that is missing only for want of data.
+pub fn cell(unit: Unit, number: impl Into<Option<f64>>) -> Markup {
+    html! { td.number { (value(unit, number.into(), "too little data")) } }
+}
+
+/// The catalog's entry for a key of a breakdown, comparison or cohort.
+pub fn metric(key: &str) -> Option<&'static Metric> {
+    metrics::find(Scope::Live, key)
+}
+
+pub fn tile(label: &str, value: impl Render, aside: impl Render) -> Markup {
+    html! { div { span.label { (label) } span.value { (value) } span.aside { (aside) } } }
+}
+
+pub fn notice(ink: Ink, message: impl Render) -> Markup {
+    let shape = if ink == Ink::Healthy { "healthy" } else { "review" };
+    html! { .notice.(ink.class()) role="status" { (icon(shape)) div { (message) } } }
+}
+
+/// A table that scrolls sideways, by keyboard too, where it cannot fit.
+pub fn table(label: &str, rows: Markup) -> Markup {
+    html! { .scroll tabindex="0" role="group" aria-label=(label) { table { (rows) } } }
+}
+
+/// A heading row: columns of words, then columns of numbers.
+pub fn head(words: &[&str], numbers: &[&str]) -> Markup {
+    html! {
+        thead { tr {
+            @for name in words { th scope="col" { (name) } }
+            @for name in numbers { th.number scope="col" { (name) } }
+        } }
+    }
+}
+
+pub fn table_card(title: &str, note: &str, rows: Markup) -> Markup {
+    html! {
+        .card.flush {
+            header { h3.words { (title) } @if !note.is_empty() { p.muted.small.words { (note) } } }
+            (table(title, rows))
+        }
+    }
+}
+
+pub fn heading(title: &str, note: impl Render) -> Markup {
+    html! { header { h1 { (title) } p.muted.prose { (note) } } }
+}

@@ -1,0 +1,55 @@
+//! What a policy would do to a model, while healthy and once dead.
+
+use maud::{Markup, html};
+
+use super::{chart, parts, text};
+use crate::domain::Period;
+use crate::metrics::Unit;
+use crate::rules::{Alarms, Rehearsal};
+
+pub fn view(rehearsal: &Rehearsal, period: Period) -> Markup {
+    let Rehearsal { healthy, dead, runs, years, periods, .. } = rehearsal;
+    let rate = |alarms: &Alarms| Unit::Fraction.format(alarms.rate);
+    let delay = |alarms: &Alarms| match alarms.median_periods {
+        Some(median) => html! { (text::count(median.into())) " " (period.noun()) },
+        None => parts::undefined("under half were caught"),
+    };
+    let soon = |alarms: &Alarms| html! { @if alarms.median_periods.is_some() { "half of them within " } (delay(alarms)) };
+    let share =
+        |alarms: &Alarms| html! { (chart::meter(alarms.rate, false)) span.share.wide { (rate(alarms)) } };
+    let rules = html! {
+        (parts::head(&["Rule", "Action"], &["Fires while healthy", "Fires once dead", "Median time once dead"]))
+        tbody { @for (wrongly, rightly) in healthy.rules.iter().zip(&dead.rules) { tr {
+            th scope="row" { (wrongly.rule) }
+            td.muted { (wrongly.action) }
+            td.number.ink-review { (share(&wrongly.alarms)) }
+            td.number.ink-live { (share(&rightly.alarms)) }
+            td.number { (delay(&rightly.alarms)) }
+        } } }
+    };
+    html! {
+        p.prose {
+            "Policy " strong { (rehearsal.policy) } " judged " (text::counted((*runs).into(), "possible future"))
+            " of " (years) @if *years == 1.0 { " year" } @else { " years" }
+            " (" (text::count((*periods).into())) " " (period.noun()) "), each drawn from this model’s own backtest: "
+            "once with its edge and once without."
+        }
+        .columns {
+            .card.flush {
+                header { h2 { "While it keeps its edge" } p.muted.small { "Every alarm here is false. Lower is better." } }
+                .tiles {
+                    (parts::tile("Flagged", rate(&healthy.review), "of runs"))
+                    (parts::tile("Retired", rate(&healthy.retire), "of runs"))
+                }
+            }
+            .card.flush {
+                header { h2 { "Once its edge is gone" } p.muted.small { "Higher and sooner is better." } }
+                .tiles {
+                    (parts::tile("Flagged", rate(&dead.review), soon(&dead.review)))
+                    (parts::tile("Retired", rate(&dead.retire), soon(&dead.retire)))
+                }
+            }
+        }
+        (parts::table_card("Rule by rule", "The share of runs in which each rule fired.", rules))
+    }
+}

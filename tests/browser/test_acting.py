@@ -1,0 +1,145 @@
+import http.server
+import threading
+import time
+
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=alert(1)><b>'bold\"</b>&amp;"
+
+
+def verdict(page):
+    return page.locator(".verdict h2")
+
+
+def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(page, server, sign_in, add_model, tmp_path):
+    add_model("a-steady-one", 0.66)
+    health = add_model("worn-out", 0.3)
+    sign_in(server)
+    rows = page.locator(".fleet tbody tr")
+    expect(rows.first).to_contain_text("Retire")
+    expect(rows.last).not_to_contain_text("Retire")
+
+    page.get_by_label("Search").fill("WORN")
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(1)
+    page.get_by_role("link", name="worn-out").click()
+    expect(verdict(page)).to_contain_text("Retire")
+    expect(page.locator(".reasons")).to_contain_text(health["reasons"][0]["message"])
+
+    page.get_by_label("Note").fill("The feed's sign was flipped.")
+    page.get_by_role("button", name="Reinstate").click()
+    expect(verdict(page)).not_to_contain_text("Retire")
+    expect(page.locator("#history")).to_contain_text("The feed's sign was flipped.")
+    assert server.call("GET", "/v1/models/worn-out/verdict")["trade"] is True
+
+    served = page.locator("#metrics").inner_text()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download report").click()
+    saved = tmp_path / download.value.suggested_filename
+    download.value.save_as(saved)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(saved.as_uri())
+    assert requests == [saved.as_uri()]
+    assert page.locator("#metrics").inner_text() == served
+    assert page.locator(".plot").count() == 4
+    assert page.locator("form").count() == 0
+
+
+def test_markup_in_names_tags_and_notes_shows_as_text(page, server, sign_in, add_model):
+    add_model("marked-up", 0.66, tags=[MARKUP], description=MARKUP)
+    row = {"time": "2023-01-05", "forecast": 1, "realised": 0.01, "tags": {"desk": MARKUP}}
+    server.call("POST", "/v1/models/marked-up/forecasts", row)
+    sign_in(server, server.call("POST", "/v1/keys", {"name": MARKUP, "role": "admin"})["key"])
+    page.get_by_label("Tag").select_option(MARKUP)
+    expect(page.locator(".fleet tbody tr")).to_have_count(1)
+    expect(page.locator(".fleet .name")).to_contain_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+
+    page.get_by_role("link", name="marked-up").click()
+    page.get_by_label("Note").fill(MARKUP)
+    page.get_by_role("button", name="Retire").click()
+    for place in [".who", ".chip", "article > header .prose", "#history .written", "#breakdowns"]:
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+
+
+def test_a_read_key_sees_no_way_to_act(page, server, sign_in, add_model):
+    add_model("looked-at", 0.3)
+    key = server.call("POST", "/v1/keys", {"name": "risk desk", "role": "read"})["key"]
+    sign_in(server, key, "/models/looked-at")
+    expect(verdict(page)).to_contain_text("Retire")
+    assert page.locator("main button, main form").count() == 0
+    assert page.get_by_role("navigation", name="Main").inner_text().split() == ["Fleet", "Compare", "Cohort", "Deliveries"]
+
+
+def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, audit):
+    add_model("rehearsed", 0.62)
+    sign_in(server, path="/models/rehearsed")
+    page.get_by_label("Policy").select_option("textbook")
+    page.get_by_label("Runs").fill("20")
+    page.get_by_label("Years").fill("1")
+    page.get_by_role("button", name="Rehearse").click()
+    result = server.call("POST", "/v1/models/rehearsed/rehearsal", {"policy": "textbook", "runs": 20, "years": 1})
+    rates = [result[fate][action]["rate"] for fate in ("healthy", "dead") for action in ("review", "retire")]
+    expect(page.locator(".tiles .value")).to_have_count(4)
+    shown = [float(text.rstrip("%")) for text in page.locator(".tiles .value").all_inner_texts()]
+    assert shown == [round(100 * rate, 1) for rate in rates]
+    assert audit() == []
+
+
+def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit):
+    mended, arrived = threading.Event(), threading.Event()
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(204 if mended.is_set() else 500)
+            self.end_headers()
+            if mended.is_set():
+                arrived.set()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{receiver.server_port}/"
+        hook = server.call("POST", "/v1/webhooks", {"url": url, "models": ["none"], "description": MARKUP})["id"]
+        server.call("POST", f"/v1/webhooks/{hook}/test")
+        deadline = time.monotonic() + 120
+        while not server.call("GET", "/v1/deliveries?state=failed")["items"]:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+        sign_in(server, path="/deliveries")
+        expect(page.locator("main")).to_contain_text("500")
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert audit() == []
+        mended.set()
+        page.get_by_role("button", name="Replay", exact=True).click()
+        assert arrived.wait(120)
+        receiver.shutdown()
+
+
+def test_an_empty_fleet_teaches_and_takes_a_file(page, serve, history, audit, complaints, tmp_path):
+    fresh = serve()
+    page.goto(f"{fresh.url}/sign-in#key={fresh.key}")
+    assert fresh.key not in page.evaluate("location.href")
+    assert audit() == []
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("pre")).to_contain_text(f"{fresh.url}/v1/models/")
+    assert audit() == []
+
+    file = tmp_path / "My first model.csv"
+    rows = [line.split(",", 1)[1] for line in history("", 0.62).splitlines()]
+    file.write_text("\n".join([*rows, "2024-01-01,live,1,oops"]))
+    page.get_by_label("File").set_input_files(file)
+    page.get_by_role("button", name="Upload").click()
+    expect(page.locator("output")).to_contain_text("oops")
+    assert "422" in complaints.pop()
+    assert fresh.call("GET", "/v1/models")["items"] == []
+
+    file.write_text("\n".join(rows))
+    page.get_by_label("File").set_input_files(file)
+    page.get_by_role("button", name="Upload").click()
+    expect(page.locator("output")).to_contain_text("1,100 rows")
+    page.get_by_role("link", name="My-first-model").click()
+    expect(page.locator(".plot")).to_have_count(4)

@@ -1,0 +1,137 @@
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::between;
+use crate::support::{ADMIN_KEY, Api, Reply, Server};
+
+fn post(api: &Api, path: &str, header: (&str, &str), fields: &[(&str, &str)]) -> Reply {
+    let request = api.anonymous().request(Method::POST, path).header(header.0, header.1);
+    Reply::to(request.body(serde_urlencoded::to_string(fields).unwrap())).unwrap()
+}
+
+fn sign_in(api: &Api, key: &str) -> Reply {
+    post(api, "/sign-in", ("origin", &api.url), &[("key", key)])
+}
+
+struct Session {
+    cookie: String,
+    proof: String,
+}
+
+impl Session {
+    fn open(api: &Api, key: &str) -> Self {
+        let cookie =
+            sign_in(api, key).headers["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
+        let session = Self { cookie, proof: String::new() };
+        let proof = between(&session.get(api, "/").text, "name=\"csrf\" value=\"", "\"")[0].to_owned();
+        Self { proof, ..session }
+    }
+
+    fn get(&self, api: &Api, path: &str) -> Reply {
+        Reply::to(api.anonymous().request(Method::GET, path).header("cookie", &self.cookie)).unwrap()
+    }
+
+    fn retire(&self, api: &Api, proof: &str) -> u16 {
+        let fields = [("csrf", proof), ("action", "retire"), ("note", "")];
+        post(api, "/models/m/decisions", ("cookie", &self.cookie), &fields).status
+    }
+}
+
+fn new_key(server: &Server, key: Value) -> (String, Value) {
+    let key = server.post("/v1/keys", key).ok();
+    (key["key"].as_str().unwrap().to_owned(), key["id"].clone())
+}
+
+#[test]
+fn every_page_needs_signing_in_which_then_leads_back_to_it() {
+    let server = Server::start();
+    for path in ["/", "/models/m", "/models/m/report", "/compare", "/cohort", "/deliveries", "/upload"] {
+        let reply = server.anonymous().get(path);
+        assert!(reply.headers["location"].to_str().unwrap().starts_with("/sign-in"), "{path}");
+    }
+    let policy = &server.anonymous().get("/sign-in").headers["content-security-policy"];
+    assert!(policy.to_str().unwrap().starts_with("default-src 'none'"));
+    for (next, place) in [
+        ("/models/m?a=b", "/models/m?a=b"),
+        ("//a.invalid", "/"),
+        ("/\\a.invalid", "/"),
+        ("/\t/a.invalid", "/"),
+        ("https://a.invalid", "/"),
+    ] {
+        let reply = post(&server, "/sign-in", ("origin", &server.url), &[("key", ADMIN_KEY), ("next", next)]);
+        assert_eq!(reply.headers["location"], place);
+    }
+}
+
+#[test]
+fn only_a_read_or_admin_key_from_our_own_page_signs_in() {
+    let server = Server::with(&[("EDGEWATCH_PUBLIC_URL", "https://watch.invalid")]);
+    let (bot, _) = new_key(&server, json!({"name": "bot", "role": "write"}));
+    assert_eq!((sign_in(&server, "wrong").status, sign_in(&server, &bot).status), (401, 403));
+    let from = |header| post(&server, "/sign-in", header, &[("key", ADMIN_KEY)]);
+    assert_eq!(from(("origin", "https://other.invalid")).status, 403);
+    assert_eq!(from(("sec-fetch-site", "same-site")).status, 403);
+
+    let reply = from(("origin", "https://watch.invalid"));
+    let cookie = reply.headers["set-cookie"].to_str().unwrap();
+    assert!(cookie.ends_with("HttpOnly; SameSite=Lax; Secure") && !cookie.contains(ADMIN_KEY), "{cookie}");
+}
+
+#[test]
+fn a_session_works_on_every_replica_until_its_key_its_time_or_its_user_ends_it() {
+    let server = Server::start();
+    let replica = server.replica();
+    let (key, id) = new_key(&server, json!({"name": "desk", "role": "read"}));
+    let [revoked, left, lapsed] = [&key, ADMIN_KEY, ADMIN_KEY].map(|key| Session::open(&server, key));
+    let statuses = || [&revoked, &left, &lapsed].map(|session| session.get(&replica, "/").status);
+    assert_eq!(statuses(), [200, 200, 200]);
+    assert_eq!(lapsed.get(&server, "/v1/models").status, 401, "a cookie is no key to the API");
+
+    server.delete(&format!("/v1/keys/{id}")).ok();
+    assert_eq!(statuses(), [303, 200, 200]);
+    post(&server, "/sign-out", ("cookie", &left.cookie), &[("csrf", &left.proof)]);
+    assert_eq!(statuses(), [303, 303, 200]);
+    server.database().execute("UPDATE edgewatch.sessions SET expires_at = now()");
+    assert_eq!(statuses(), [303, 303, 303]);
+}
+
+#[test]
+fn acting_takes_an_admin_and_that_sessions_own_proof() {
+    let server = Server::start();
+    server.put("/v1/models/m", json!({})).ok();
+    let reader = Session::open(&server, &new_key(&server, json!({"name": "desk", "role": "read"})).0);
+    let admin = Session::open(&server, ADMIN_KEY);
+    let upload = |session: &Session, proof: &str| {
+        let request = server.anonymous().request(Method::POST, "/upload?file=new.csv&kind=pnl");
+        let request = request.header("cookie", &session.cookie).header("x-csrf", proof);
+        Reply::to(request.body("time,realised\n2024-01-02,0.01\n")).unwrap().status
+    };
+    for (session, proof) in [(&reader, &*reader.proof), (&admin, &*reader.proof), (&admin, "")] {
+        assert_eq!((session.retire(&server, proof), upload(session, proof)), (403, 403));
+    }
+    assert_eq!(server.get("/v1/models/m/verdict").ok()["trade"], true);
+    server.get("/v1/models/new").problem(404);
+
+    assert_eq!((admin.retire(&server, &admin.proof), upload(&admin, &admin.proof)), (303, 200));
+    assert_eq!(server.get("/v1/models/m/verdict").ok()["trade"], false);
+    assert_eq!(server.get("/v1/models/new").ok()["kind"], "pnl");
+}
+
+#[test]
+fn a_key_for_named_models_sees_no_other() {
+    let server = Server::start();
+    for id in ["mine", "secret"] {
+        server.put(&format!("/v1/models/{id}"), json!({})).ok();
+    }
+    let (key, _) = new_key(&server, json!({"name": "client", "role": "read", "models": ["mine"]}));
+    let session = Session::open(&server, &key);
+    for path in ["/", "/compare", "/models/mine"] {
+        let page = session.get(&server, path);
+        assert!(page.status == 200 && page.text.contains("mine") && !page.text.contains("secret"), "{path}");
+    }
+    for path in
+        ["/models/secret", "/models/secret/report", "/compare?models=mine,secret", "/cohort", "/deliveries"]
+    {
+        assert_eq!(session.get(&server, path).status, 403, "{path}");
+    }
+}
