@@ -21,24 +21,28 @@ test-rust:
 	@scripts/need cc postgres promtool openssl
 	cargo test --locked
 
-test-python: .venv/installed
+test-python: .venv/installed tests/browser/node_modules
 	@scripts/need cc postgres chromium curl
 	cargo build --locked
 	.venv/bin/pytest $(PYTHON_TESTS)
 
-lint: .venv/installed ## Formatters, linters and type checkers
-	@scripts/need cc node
+lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type checkers
+	@scripts/need cc
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	$(if $(PYTHON_SOURCE),.venv/bin/mypy --strict $(PYTHON_SOURCE))
-	npm ci --prefix tests/browser --no-audit --no-fund
 	npm run --prefix tests/browser lint
 
 soak: ## The long forms of the fault tests, on a release build
 	@scripts/need cc postgres
 	EDGEWATCH_SOAK=1 cargo test --release --locked --test suite -- faults:: --test-threads=1 --nocapture
+
+tests/browser/node_modules: tests/browser/package-lock.json
+	@scripts/need node
+	npm ci --prefix tests/browser --no-audit --no-fund
+	@touch $@
 
 .venv/installed: tests/requirements.txt
 	@scripts/need python

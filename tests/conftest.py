@@ -23,15 +23,25 @@ class Server:
 
     def call(self, method, path, body=None, key=None):
         """Sends text as it is and anything else as JSON. Raises unless the reply is a success."""
-        data = None if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
+        data = (
+            None
+            if body is None
+            else (body if isinstance(body, str) else json.dumps(body)).encode()
+        )
         headers = {"Authorization": f"Bearer {key or self.key}"}
-        with DIRECT.open(urllib.request.Request(self.url + path, data, headers, method=method), timeout=120) as reply:
+        with DIRECT.open(
+            urllib.request.Request(self.url + path, data, headers, method=method),
+            timeout=120,
+        ) as reply:
             return json.loads(reply.read() or "null")
 
 
 @pytest.fixture(scope="session")
 def binary():
-    return Path(os.environ.get("EDGEWATCH_BIN") or Path(__file__).parent.parent / "target/debug/edgewatch").resolve()
+    return Path(
+        os.environ.get("EDGEWATCH_BIN")
+        or Path(__file__).parent.parent / "target/debug/edgewatch"
+    ).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -40,11 +50,33 @@ def serve(binary):
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None):
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgewatch-"))
-            inherited = {k: v for k, v in os.environ.items() if not k.startswith(("EDGEWATCH_", "DATABASE_URL"))}
-            settings = {"EDGEWATCH_ADMIN_KEY": ADMIN_KEY, "EDGEWATCH_DATABASE__TIMEOUT_SECONDS": "60"}
-            command = [binary, "serve", "--listen", "127.0.0.1:0", "--data-dir", folder, *flags]
-            process = subprocess.Popen(command, env=inherited | settings | (env or {}), stdout=subprocess.PIPE, text=True)
+            folder = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="edgewatch-")
+            )
+            inherited = {
+                k: v
+                for k, v in os.environ.items()
+                if not k.startswith(("EDGEWATCH_", "DATABASE_URL"))
+            }
+            settings = {
+                "EDGEWATCH_ADMIN_KEY": ADMIN_KEY,
+                "EDGEWATCH_DATABASE__TIMEOUT_SECONDS": "60",
+            }
+            command = [
+                binary,
+                "serve",
+                "--listen",
+                "127.0.0.1:0",
+                "--data-dir",
+                folder,
+                *flags,
+            ]
+            process = subprocess.Popen(
+                command,
+                env=inherited | settings | (env or {}),
+                stdout=subprocess.PIPE,
+                text=True,
+            )
             stack.enter_context(process)
             stack.callback(process.terminate)
             first_line = process.stdout.readline()

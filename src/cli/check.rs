@@ -1,13 +1,17 @@
 //! `edgewatch check`: the server's verdicts on a file, with no server.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rayon::prelude::*;
 
 use super::source::SourceArgs;
 use super::{health, studies, terminal};
 use crate::domain::{Refusal, Status};
 use crate::metrics::studies::{Breakdown, breakdown};
+use crate::report;
 use crate::rules::{self, Health, Subject};
 
 /// A model's status met `--fail-on`.
@@ -15,7 +19,7 @@ const FLAGGED: u8 = 3;
 
 const EXAMPLES: &str = "\
 Examples:
-  edgewatch check model.csv --live-from 2024-01-01
+  edgewatch check model.csv --live-from 2024-01-01 --html report.html
   edgewatch check fleet.parquet --json --fail-on retire
   edgewatch check equity.xlsx --column equity=Balance --summary sharpe=1.4,periods=1260
   edgewatch check forecasts.csv --prices bars.csv --kind target --horizon 12 --touch-window 18
@@ -31,6 +35,9 @@ pub struct CheckArgs {
     /// Print one health document a line
     #[arg(long)]
     json: bool,
+    /// Also write a report with charts, as one self-contained HTML file
+    #[arg(long, value_name = "OUT")]
+    html: Option<PathBuf>,
     /// Show every metric, and why any is undefined; for a fleet, show each model in full
     #[arg(long, conflicts_with = "json")]
     all: bool,
@@ -54,7 +61,7 @@ struct Report<'a> {
 }
 
 pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
-    let judged = args.source.judge(|subject| {
+    let judge = |subject: &Subject| {
         let (Subject { id, settings, history, prices, .. }, health) = (*subject, rules::health(subject));
         let breakdown =
             args.by.as_ref().map(|by| breakdown(id, settings, history, prices, by)).transpose()?;
@@ -62,7 +69,11 @@ pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
         let report = Report { health: &health, breakdown: &breakdown };
         let line = args.json.then(|| serde_json::to_vec(&report).expect("health is plain data"));
         Ok::<_, Refusal>((health, line, breakdown))
-    })?;
+    };
+    let judged = match &args.html {
+        Some(path) => judge_with_report(&args.source, path, judge)?,
+        None => args.source.judge(judge)?,
+    };
     let (fleet, lines, breakdowns): (Vec<_>, Vec<_>, Vec<_>) =
         judged.into_iter().collect::<Result<_, _>>()?;
     terminal::print(|out| {
@@ -84,4 +95,21 @@ pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
     let fails =
         |status: Status| status != Status::Healthy && args.fail_on.is_some_and(|least| status >= least);
     Ok(if fleet.iter().any(|health| fails(health.status)) { FLAGGED.into() } else { ExitCode::SUCCESS })
+}
+
+fn judge_with_report<T: Send>(
+    source: &SourceArgs,
+    out: &Path,
+    judge: impl Fn(&Subject) -> T + Sync,
+) -> anyhow::Result<Vec<T>> {
+    let mut inputs = source.prices.iter().chain([&source.file]).filter_map(|path| path.canonicalize().ok());
+    if out.canonicalize().is_ok_and(|out| inputs.any(|input| input == out)) {
+        let refusal = Refusal::invalid("invalid_flag", "the report would overwrite the data").field("html");
+        return Err(refusal.value(out.display()).remedy("name another file").into());
+    }
+    let fleet = source.load()?;
+    let subjects: Vec<Subject> = fleet.models.iter().map(|model| fleet.subject(model)).collect();
+    std::fs::write(out, report::file(&subjects)?)
+        .with_context(|| format!("cannot write {}", out.display()))?;
+    Ok(subjects.par_iter().map(&judge).collect())
 }

@@ -18,6 +18,8 @@ impl Service {
             Some(name) => self.policy(caller, name, None).await?,
             None => loaded.policy.clone(),
         };
-        Ok(self.compute(move || rules::rehearse(&Subject { policy: &policy, ..loaded.subject() }, &plan)).await??)
+        Ok(self
+            .compute(move || rules::rehearse(&Subject { policy: &policy, ..loaded.subject() }, &plan))
+            .await??)
     }
 }

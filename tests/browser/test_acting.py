@@ -11,7 +11,9 @@ def verdict(page):
     return page.locator(".verdict h2")
 
 
-def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(page, server, sign_in, add_model, tmp_path):
+def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(
+    page, server, sign_in, add_model, tmp_path
+):
     add_model("a-steady-one", 0.66)
     health = add_model("worn-out", 0.3)
     sign_in(server)
@@ -48,9 +50,17 @@ def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(page,
 
 def test_markup_in_names_tags_and_notes_shows_as_text(page, server, sign_in, add_model):
     add_model("marked-up", 0.66, tags=[MARKUP], description=MARKUP)
-    row = {"time": "2023-01-05", "forecast": 1, "realised": 0.01, "tags": {"desk": MARKUP}}
+    row = {
+        "time": "2023-01-05",
+        "forecast": 1,
+        "realised": 0.01,
+        "tags": {"desk": MARKUP},
+    }
     server.call("POST", "/v1/models/marked-up/forecasts", row)
-    sign_in(server, server.call("POST", "/v1/keys", {"name": MARKUP, "role": "admin"})["key"])
+    sign_in(
+        server,
+        server.call("POST", "/v1/keys", {"name": MARKUP, "role": "admin"})["key"],
+    )
     page.get_by_label("Tag").select_option(MARKUP)
     expect(page.locator(".fleet tbody tr")).to_have_count(1)
     expect(page.locator(".fleet .name")).to_contain_text(MARKUP)
@@ -59,7 +69,13 @@ def test_markup_in_names_tags_and_notes_shows_as_text(page, server, sign_in, add
     page.get_by_role("link", name="marked-up").click()
     page.get_by_label("Note").fill(MARKUP)
     page.get_by_role("button", name="Retire").click()
-    for place in [".who", ".chip", "article > header .prose", "#history .written", "#breakdowns"]:
+    for place in [
+        ".who",
+        ".chip",
+        "article > header .prose",
+        "#history .written",
+        "#breakdowns",
+    ]:
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert page.locator("img, b").count() == 0
 
@@ -70,7 +86,12 @@ def test_a_read_key_sees_no_way_to_act(page, server, sign_in, add_model):
     sign_in(server, key, "/models/looked-at")
     expect(verdict(page)).to_contain_text("Retire")
     assert page.locator("main button, main form").count() == 0
-    assert page.get_by_role("navigation", name="Main").inner_text().split() == ["Fleet", "Compare", "Cohort", "Deliveries"]
+    assert page.get_by_role("navigation", name="Main").inner_text().split() == [
+        "Fleet",
+        "Compare",
+        "Cohort",
+        "Deliveries",
+    ]
 
 
 def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, audit):
@@ -80,10 +101,21 @@ def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, 
     page.get_by_label("Runs").fill("20")
     page.get_by_label("Years").fill("1")
     page.get_by_role("button", name="Rehearse").click()
-    result = server.call("POST", "/v1/models/rehearsed/rehearsal", {"policy": "textbook", "runs": 20, "years": 1})
-    rates = [result[fate][action]["rate"] for fate in ("healthy", "dead") for action in ("review", "retire")]
+    result = server.call(
+        "POST",
+        "/v1/models/rehearsed/rehearsal",
+        {"policy": "textbook", "runs": 20, "years": 1},
+    )
+    rates = [
+        result[fate][action]["rate"]
+        for fate in ("healthy", "dead")
+        for action in ("review", "retire")
+    ]
     expect(page.locator(".tiles .value")).to_have_count(4)
-    shown = [float(text.rstrip("%")) for text in page.locator(".tiles .value").all_inner_texts()]
+    shown = [
+        float(text.rstrip("%"))
+        for text in page.locator(".tiles .value").all_inner_texts()
+    ]
     assert shown == [round(100 * rate, 1) for rate in rates]
     assert audit() == []
 
@@ -102,7 +134,11 @@ def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit):
     with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
         threading.Thread(target=receiver.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{receiver.server_port}/"
-        hook = server.call("POST", "/v1/webhooks", {"url": url, "models": ["none"], "description": MARKUP})["id"]
+        hook = server.call(
+            "POST",
+            "/v1/webhooks",
+            {"url": url, "models": ["none"], "description": MARKUP},
+        )["id"]
         server.call("POST", f"/v1/webhooks/{hook}/test")
         deadline = time.monotonic() + 120
         while not server.call("GET", "/v1/deliveries?state=failed")["items"]:
@@ -119,7 +155,9 @@ def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit):
         receiver.shutdown()
 
 
-def test_an_empty_fleet_teaches_and_takes_a_file(page, serve, history, audit, complaints, tmp_path):
+def test_an_empty_fleet_teaches_and_takes_a_file(
+    page, serve, history, audit, complaints, tmp_path
+):
     fresh = serve()
     page.goto(f"{fresh.url}/sign-in#key={fresh.key}")
     assert fresh.key not in page.evaluate("location.href")

@@ -17,13 +17,20 @@ def demo(serve):
 @pytest.fixture
 def report(binary, tmp_path):
     def write(csv):
-        subprocess.run([binary, "check", "-", "--html", tmp_path / "report.html"], input=csv, text=True, check=True)
+        subprocess.run(
+            [binary, "check", "-", "--html", tmp_path / "report.html"],
+            input=csv,
+            text=True,
+            check=True,
+        )
         return (tmp_path / "report.html").as_uri()
 
     return write
 
 
-def test_every_kind_of_page_is_accessible_on_a_desk_in_light_and_a_phone_in_dark(page, demo, sign_in, audit):
+def test_every_kind_of_page_is_accessible_on_a_desk_in_light_and_a_phone_in_dark(
+    page, demo, sign_in, audit
+):
     models = demo.call("GET", "/v1/models?limit=1000")["items"]
     of_kind = {model["kind"]: f"/models/{model['id']}" for model in models}
     signals = [model["id"] for model in models if model["kind"] == "signal"]
@@ -42,7 +49,10 @@ def test_every_kind_of_page_is_accessible_on_a_desk_in_light_and_a_phone_in_dark
         page.goto(demo.url + path)
         assert landmark in page.inner_text("main")
         assert page.locator(".chart > .undefined").count() == 0, path
-        for scheme, size in [("light", {"width": 1280, "height": 900}), ("dark", PHONE)]:
+        for scheme, size in [
+            ("light", {"width": 1280, "height": 900}),
+            ("dark", PHONE),
+        ]:
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(size)
             assert audit() == [], (path, scheme)
@@ -69,7 +79,10 @@ def test_a_chart_is_read_by_pointer_and_by_keyboard(page, report, history):
 
     plot.press("End")
     expect(reading).to_contain_text("2023-01-04")
-    expect(reading).to_contain_text("Hit rate " + page.locator(".tiles > *", has_text="Hit rate").locator(".value").inner_text())
+    expect(reading).to_contain_text(
+        "Hit rate "
+        + page.locator(".tiles > *", has_text="Hit rate").locator(".value").inner_text()
+    )
     plot.press("ArrowLeft")
     expect(reading).to_contain_text("2023-01-03")
 
@@ -77,9 +90,14 @@ def test_a_chart_is_read_by_pointer_and_by_keyboard(page, report, history):
 def test_chart_text_keeps_its_size_on_a_phone(page, report, history):
     page.set_viewport_size(PHONE)
     page.goto(report(history("small", 0.62)))
-    boxes = page.locator(".plot text:visible").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    boxes = page.locator(".plot text:visible").evaluate_all(
+        "all => all.map(text => text.getBoundingClientRect().toJSON())"
+    )
     assert len(boxes) > 16
-    assert all(box["height"] >= 11 and box["left"] >= 0 and box["right"] <= PHONE["width"] for box in boxes)
+    assert all(
+        box["height"] >= 11 and box["left"] >= 0 and box["right"] <= PHONE["width"]
+        for box in boxes
+    )
 
 
 def test_the_theme_can_be_chosen_and_paper_is_always_light(page, report, history):
@@ -92,7 +110,9 @@ def test_the_theme_can_be_chosen_and_paper_is_always_light(page, report, history
     expect(page.locator("nav:visible, button:visible")).to_have_count(0)
 
 
-def test_a_fleet_file_leads_from_its_table_to_each_model_and_back(page, report, history, audit):
+def test_a_fleet_file_leads_from_its_table_to_each_model_and_back(
+    page, report, history, audit
+):
     page.goto(report(history("alive", 0.66) + history("dead", 0.3).split("\n", 1)[1]))
     names = page.locator(".fleet .name a:visible")
     expect(names).to_have_text(["dead", "alive"])

@@ -2,9 +2,9 @@
 
 mod alerts;
 mod api;
+mod dashboard;
 mod faults;
 mod monitoring;
-mod dashboard;
 mod serve;
 mod storage;
 mod support;
