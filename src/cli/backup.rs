@@ -58,7 +58,7 @@ pub async fn backup(args: BackupArgs) -> anyhow::Result<ExitCode> {
     }
     let database = Database::join(&config, false).await?;
     let dumped = async {
-        let conn = database.session(&config).await?;
+        let conn = database.session().await?;
         Archivist::new(&conn, &database.url, config.database.bin_dir.as_deref())?.dump(draft.reopen()?).await
     };
     let dumped = dumped.await;
@@ -92,7 +92,7 @@ async fn restore_into(
     file: File,
     replace: bool,
 ) -> anyhow::Result<i64> {
-    let mut conn = database.session(config).await?;
+    let mut conn = database.session().await?;
     let before = backup::occupancy(&mut conn, APPLICATION_NAME).await?;
     // A running service remembers models by their numbers, which the backup gives to others.
     if before.models > 0 && (!replace || before.services > 0) {

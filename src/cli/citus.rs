@@ -40,7 +40,7 @@ pub async fn run(args: CitusArgs) -> anyhow::Result<ExitCode> {
         return Err(Refusal::invalid("invalid_config", "set DATABASE_URL to the Citus coordinator").into());
     }
     let database = Database::start(&config).await?;
-    let mut conn = database.session(&config).await?;
+    let mut conn = database.session().await?;
     ensure!(citus::is_available(&mut conn).await?, "this Postgres does not have Citus installed");
     database.connect(&config).await?.migrate().await?;
     let nodes = citus::distribute(&mut conn, args.coordinator.as_ref(), &args.worker).await?;

@@ -1,10 +1,11 @@
 //! Finds the database for the commands that open it themselves.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{ConnectOptions, Connection, PgConnection};
 use tokio::time::{Instant, sleep, timeout};
 use url::Url;
@@ -58,7 +59,7 @@ impl Database {
                 Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
             let refusal = Refusal::invalid("invalid_config", "DATABASE_URL is not a Postgres URL")
                 .remedy("write postgres://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded");
-            return Ok(Self { url: url.ok_or(refusal)?, private: None });
+            return Self { url: url.ok_or(refusal)?, private: None }.reached(config).await;
         }
         let folder = DataDir::new(config.data_dir.as_deref(), false)?;
         folder.create()?;
@@ -98,16 +99,32 @@ impl Database {
         Ok(options.application_name(APPLICATION_NAME).disable_statement_logging())
     }
 
-    /// One connection with no deadline, for work that takes as long as it takes.
-    pub async fn session(&self, config: &Config) -> anyhow::Result<PgConnection> {
+    /// Tries one connection, since the pool would report any cause of failure as a timeout.
+    async fn reached(mut self, config: &Config) -> anyhow::Result<Self> {
         let options = self.options()?;
-        let place = || format!("cannot use Postgres at {}:{}", options.get_host(), options.get_port());
-        reach(&options, config.database.timeout).await.with_context(place)
+        let mut outcome = reach(&options, config.database.timeout).await;
+        // As psql does when TLS is optional. Citus makes itself a certificate too old for rustls to read.
+        if matches!(options.get_ssl_mode(), PgSslMode::Prefer)
+            && outcome.as_ref().is_err_and(|error| error.to_string().contains("UnsupportedCertVersion"))
+        {
+            tracing::warn!(
+                "not using TLS to Postgres, whose certificate is X.509 version 1; give it a newer one"
+            );
+            self.url.query_pairs_mut().append_pair("sslmode", "disable");
+            outcome = reach(&self.options()?, config.database.timeout).await;
+        }
+        outcome.with_context(|| {
+            format!("cannot use Postgres at {}:{}", options.get_host(), options.get_port())
+        })?;
+        Ok(self)
+    }
+
+    /// One connection with no deadline, for work that takes as long as it takes.
+    pub async fn session(&self) -> anyhow::Result<PgConnection> {
+        Ok(self.options()?.connect().await?)
     }
 
     pub async fn connect(&self, config: &Config) -> anyhow::Result<Db> {
-        // The pool would report any cause of failure as a timeout.
-        self.session(config).await?.close().await?;
         Ok(Db::connect(self.options()?, config.database.pool_size.get(), config.database.timeout).await?)
     }
 
@@ -118,12 +135,12 @@ impl Database {
     }
 }
 
-async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<PgConnection> {
+async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<()> {
     let deadline = Instant::now() + START_PATIENCE;
     let connection = loop {
         match timeout(patience.max(START_PATIENCE), options.connect()).await.context("it does not answer")? {
             Ok(connection) => break connection,
-            Err(error) if is_transient(&error) && Instant::now() < deadline => {
+            Err(error) if is_starting(&error) && Instant::now() < deadline => {
                 sleep(START_PATIENCE / 25).await
             }
             // sqlx repeats each cause in its message.
@@ -135,5 +152,10 @@ async fn reach(options: &PgConnectOptions, patience: Duration) -> anyhow::Result
         major >= OLDEST_POSTGRES,
         "it is version {major}, and edgewatch needs {OLDEST_POSTGRES} or newer"
     );
-    Ok(connection)
+    Ok(connection.close().await?)
+}
+
+/// A failure of TLS is one of input and output too, but waiting does not mend it.
+fn is_starting(error: &sqlx::Error) -> bool {
+    is_transient(error) && !matches!(error, sqlx::Error::Io(error) if error.kind() == ErrorKind::InvalidData)
 }

@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use edgewatch::store::private_postgres::{PrivatePostgres, Tools};
-use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, Connection, FromRow, PgConnection};
+use sqlx::postgres::{PgConnectOptions, PgRow, PgSslMode};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, FromRow, PgConnection};
 use url::Url;
 
 use super::sandbox::sandboxed;
@@ -155,7 +155,7 @@ impl Database {
     #[track_caller]
     pub fn rows<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(&self, sql: &str) -> Vec<T> {
         let rows = block_on(async {
-            let mut conn = PgConnection::connect(self.url.as_str()).await?;
+            let mut conn = connect(&self.url).await?;
             sqlx::raw_sql("SET search_path = edgewatch").execute(&mut conn).await?;
             let rows = sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut conn).await?;
             conn.close().await.map(|()| rows)
@@ -166,7 +166,7 @@ impl Database {
     /// Runs statements in a transaction that stays open until the result is dropped.
     pub fn hold(&self, sql: &str) -> PgConnection {
         let held = block_on(async {
-            let mut conn = PgConnection::connect(self.url.as_str()).await?;
+            let mut conn = connect(&self.url).await?;
             let sql = format!("SET search_path = edgewatch; BEGIN; {sql}");
             sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut conn).await.map(|_| conn)
         });
@@ -190,8 +190,17 @@ impl Drop for Database {
 
 fn execute(url: &Url, sql: &str) -> sqlx::Result<()> {
     block_on(async {
-        let mut conn = PgConnection::connect(url.as_str()).await?;
+        let mut conn = connect(url).await?;
         sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut conn).await?;
         conn.close().await
     })
+}
+
+/// Without TLS unless the URL asks for it: the certificate that Citus makes for itself is too old to read.
+async fn connect(url: &Url) -> sqlx::Result<PgConnection> {
+    let options = PgConnectOptions::from_url(url)?;
+    match options.get_ssl_mode() {
+        PgSslMode::Prefer => options.ssl_mode(PgSslMode::Disable).connect().await,
+        _ => options.connect().await,
+    }
 }
