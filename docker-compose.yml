@@ -23,6 +23,8 @@ x-postgres: &postgres
 x-citus: &citus
   <<: *postgres
   image: citusdata/citus:13.2.0
+  # Finishes a commit that a crash interrupted within a second, rather than a minute.
+  command: [postgres, -c, citus.recover_2pc_interval=1s]
   profiles: [citus]
 
 x-edgewatch: &edgewatch

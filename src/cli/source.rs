@@ -177,7 +177,9 @@ impl SourceArgs {
         if let Some(prices) = prices {
             fill_outcomes(&settings, &mut history, prices);
             if history.backtest.iter().chain(&history.live).all(|row| row.realised.is_none()) {
-                terminal::note(&format!("No forecast of {id} found its prices. Check the symbols and times of both files."));
+                terminal::note(&format!(
+                    "No forecast of {id} found its prices. Check the symbols and times of both files."
+                ));
             }
         }
         Ok(Model { id, settings, history })

@@ -11,6 +11,7 @@ pub async fn read(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<Ha
     if keys.is_empty() {
         return Ok(HashMap::default());
     }
+    super::citus::await_workers(conn).await?;
     let sql = "SELECT model, resume_from, state FROM checkpoints WHERE model = ANY($1)";
     let found: Vec<(ModelKey, Time, Vec<u8>)> = sqlx::query_as(sql).bind(keys).fetch_all(conn).await?;
     Ok(found.into_iter().map(|(key, resume_from, state)| (key, Checkpoint { resume_from, state })).collect())

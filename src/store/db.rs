@@ -50,6 +50,7 @@ impl Db {
             })
             .connect_with(options.disable_statement_logging())
             .await?;
+        super::citus::detect(&mut *pool.acquire().await?).await?;
         Ok(Self { pool, deadline: timeout })
     }
 

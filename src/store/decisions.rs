@@ -29,7 +29,8 @@ impl From<&RecordedDecision> for Decision {
 
 /// For a locked model, whose epoch must be moved before the commit.
 pub async fn insert(conn: &mut PgConnection, model: &Model, made: &RecordedDecision) -> sqlx::Result<()> {
-    sqlx::query("INSERT INTO decisions VALUES ($1, $2, $3, $4, $5, $6, $7)")
+    // With VALUES, Citus would commit on the worker in one phase, before the coordinator.
+    sqlx::query("INSERT INTO decisions SELECT $1, $2, $3, $4, $5, $6, $7")
         .bind(model.key)
         .bind(model.progress.epoch + 1)
         .bind(made.action)
@@ -48,6 +49,7 @@ pub async fn read(
     models: &[&Model],
 ) -> sqlx::Result<HashMap<ModelKey, Vec<RecordedDecision>>> {
     let periods: HashMap<_, _> = models.iter().map(|model| (model.key, model.settings.period())).collect();
+    super::citus::await_workers(conn).await?;
     let sql = "SELECT model, action, note, anchor, actor, created_at FROM decisions
                WHERE model = ANY($1) ORDER BY model, epoch";
     let rows: Vec<(ModelKey, _, _, Option<Time>, _, _)> =

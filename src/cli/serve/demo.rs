@@ -33,6 +33,7 @@ pub async fn load(service: &Service) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
+    service.store_prices(&caller, &fleet.prices, true).await?;
     for model in &missing {
         let settings = json!(model.settings).as_object().cloned().unwrap_or_default();
         service.put_model(&caller, &model.id, &settings, PutOptions::default()).await?;

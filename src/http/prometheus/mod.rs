@@ -21,10 +21,11 @@ const BUCKETS: [f64; 10] = [0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.
 /// Timings pile up in memory until they are folded into their buckets.
 const UPKEEP_EVERY: Duration = Duration::from_secs(10);
 
-const COUNTERS: [(&str, &str); 6] = [
+const COUNTERS: [(&str, &str); 7] = [
     ("edgewatch_http_requests_total", "Requests answered, by route and status."),
     ("edgewatch_http_connections_refused_total", "Connections refused for being past the limit."),
     ("edgewatch_rows_stored_total", "Rows stored."),
+    ("edgewatch_prices_stored_total", "Bars of prices stored."),
     ("edgewatch_evaluations_total", "Evaluations of a model, by outcome."),
     ("edgewatch_events_total", "Events announced, by type."),
     ("edgewatch_delivery_attempts_total", "Attempts to deliver an event, by outcome."),

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use sqlx::postgres::PgRow;
-use sqlx::{PgConnection, Row as _};
+use sqlx::{AssertSqlSafe, PgConnection, Row as _};
 
 use super::Entry;
 use crate::domain::{Arrival, Number, Phase, Row, Symbol, Tags, Time};
-use crate::store::{ModelKey, column};
+use crate::store::{ModelKey, citus, column};
 
 /// A model's rows from one time and symbol to another, both included.
 #[derive(Debug, Clone)]
@@ -29,6 +29,7 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
     if spans.is_empty() {
         return Ok(found);
     }
+    citus::await_workers(conn).await?;
     // The inner ORDER BY also keeps this a loop of index scans, whatever the planner believes of sizes.
     let sql = "SELECT o.*
                FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[])
@@ -38,7 +39,9 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
                    WHERE model = u.model AND (time, symbol) >= (u.first_time, u.first_symbol)
                                          AND (time, symbol) <= (u.last_time, u.last_symbol)
                    ORDER BY time, symbol, revision) o";
-    let mut rows = sqlx::query(sql)
+    // Without this, Citus would ask every shard.
+    let shards = if citus::is_in_use() { " WHERE o.model = ANY($1)" } else { "" };
+    let mut rows = sqlx::query(AssertSqlSafe([sql, shards].concat()))
         .bind(column(spans, |span| span.model))
         .bind(column(spans, |span| span.first.0))
         .bind(column(spans, |span| span.first.1.as_str()))
@@ -74,6 +77,7 @@ pub async fn page(
     until: Time,
     limit: i64,
 ) -> sqlx::Result<Vec<Entry>> {
+    citus::await_workers(conn).await?;
     // DISTINCT ON would sort all that follows, for every page.
     let sql = "SELECT * FROM observation_log o
                WHERE model = $1 AND (time, symbol) > ($2, $3) AND time <= $4 AND NOT EXISTS (
