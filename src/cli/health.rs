@@ -161,12 +161,17 @@ pub fn write_fleet(out: &mut dyn Write, fleet: &[Health]) -> io::Result<()> {
         let start = [Cell::new(&health.model), status_cell(health.status), Cell::new(since)];
         table.add_row(start.into_iter().chain(figures).chain([Cell::new(rules.join(", "))]));
     }
-    let count = |status: &Status| {
-        let count = fleet.iter().filter(|health| health.status == *status).count();
-        (count > 0).then(|| format!("{count} {status}"))
+    writeln!(out, "{}\n\n{}", table.trim_fmt(), count_statuses(fleet.iter().map(|health| health.status)))
+}
+
+/// "12 models: 2 retire, 10 healthy."
+pub fn count_statuses(statuses: impl Iterator<Item = Status> + Clone) -> String {
+    let count = |wanted: &Status| {
+        let count = statuses.clone().filter(|status| status == wanted).count();
+        (count > 0).then(|| format!("{count} {wanted}"))
     };
     let counts: Vec<String> = Status::ALL.iter().rev().filter_map(count).collect();
-    writeln!(out, "{}\n\n{} models: {}.", table.trim_fmt(), fleet.len(), counts.join(", "))
+    format!("{}: {}.", super::output::counted(statuses.count(), "model"), counts.join(", "))
 }
 
 fn shown(metric: &Metric, figure: Option<Figure>) -> String {

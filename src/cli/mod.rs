@@ -4,12 +4,22 @@ mod backup;
 mod check;
 mod citus;
 mod database;
+mod decide;
 pub mod flags;
 pub mod health;
+mod keys;
+mod output;
+mod policy;
+mod progress;
+mod remote;
 mod serve;
 pub mod source;
+mod status;
 mod studies;
 pub mod terminal;
+mod tradingview;
+mod transfer;
+mod webhooks;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -25,6 +35,7 @@ const EXAMPLES: &str = "\
 Examples:
   edgewatch serve --demo                              Try the service on a generated fleet
   edgewatch check model.csv --live-from 2024-01-01    Judge a file, with no server
+  edgewatch import model.csv --live-from 2024-01-01   Store it in the running service
 
 Exit codes: 0 it ran, 1 it failed, 2 bad input, 3 --fail-on was met.";
 
@@ -42,6 +53,25 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Judge the models in a file, with no server
     Check(Box<check::CheckArgs>),
+    /// Show the fleet, or one model's health
+    Status(status::StatusArgs),
+    /// Store a file's rows, and create its models
+    Import(Box<transfer::import::ImportArgs>),
+    /// Write models' rows and settings as CSV
+    Export(transfer::export::ExportArgs),
+    /// Set up many models from a TOML file
+    Apply(transfer::apply::ApplyArgs),
+    /// Acknowledge, retire or reinstate a model
+    Decide(decide::DecideArgs),
+    /// Manage the rules that models are judged by
+    #[command(alias = "policies")]
+    Policy(policy::PolicyArgs),
+    /// Manage API keys
+    Keys(keys::KeysArgs),
+    /// Manage where alerts go, and see what became of them
+    Webhooks(webhooks::WebhooksArgs),
+    /// Manage the URLs that take TradingView alerts
+    Tradingview(tradingview::TradingViewArgs),
     /// Write everything that the service has stored to a file
     Backup(backup::BackupArgs),
     /// Load a backup into an empty database
@@ -64,6 +94,15 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(args),
             Self::Check(args) => check::run(*args),
+            Self::Status(args) => status::run(args),
+            Self::Import(args) => transfer::import::run(*args),
+            Self::Export(args) => transfer::export::run(args),
+            Self::Apply(args) => transfer::apply::run(args),
+            Self::Decide(args) => decide::run(args),
+            Self::Policy(args) => policy::run(args),
+            Self::Keys(args) => keys::run(args),
+            Self::Webhooks(args) => webhooks::run(args),
+            Self::Tradingview(args) => tradingview::run(args),
             Self::Backup(args) => backup::backup(args),
             Self::Restore(args) => backup::restore(args),
             Self::Citus(args) => citus::run(args),
@@ -77,7 +116,12 @@ impl Command {
 pub fn main() -> ExitCode {
     Cli::parse().command.run().unwrap_or_else(|error| {
         writeln!(io::stderr(), "error: {}", terminal::plain_lines(&format!("{error:#}"))).ok();
-        if error.chain().any(|cause| cause.is::<Refusal>()) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+        let is_rejected = error.downcast_ref().is_some_and(remote::Rejection::is_bad_input);
+        if is_rejected || error.chain().any(|cause| cause.is::<Refusal>()) {
+            BAD_INPUT.into()
+        } else {
+            ExitCode::FAILURE
+        }
     })
 }
 

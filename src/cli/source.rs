@@ -123,19 +123,7 @@ impl SourceArgs {
         upload.layout.notes.iter().for_each(|note| terminal::note(note));
         let is_fleet = upload.models.len() > 1;
         let named = upload.models.into_iter().map(|rows| {
-            let id = match &rows.model {
-                Some(id) => id.clone(),
-                None if is_fleet => {
-                    let refusal =
-                        Refusal::invalid("missing_model", "other rows name a model, but this one does not");
-                    return Err(rows
-                        .origin()
-                        .blame(refusal)
-                        .field("model")
-                        .remedy("give every row its model"));
-                }
-                None => id_from_path(&self.file),
-            };
+            let id = id_of(&rows, &self.file, is_fleet)?;
             Ok((id, self.settings.kind.map_or_else(|| rows.implied_kind(), Ok)?, rows))
         });
         let named: Vec<_> = named.collect::<Result<_, _>>()?;
@@ -166,11 +154,7 @@ impl SourceArgs {
     ) -> Result<Model, Refusal> {
         let split = self.live_from.map_or(Split::Default(Phase::Live), Split::LiveFrom);
         let admitted = input::admit(upload, &settings, split)?;
-        if let Some(origin) = admitted.backtest.origins.first().filter(|_| self.summary.is_some()) {
-            let refusal =
-                Refusal::invalid("invalid_setting", "the backtest is given both as rows and as a summary");
-            return Err(origin.blame(refusal).field("summary").remedy("leave out one of the two"));
-        }
+        check_one_backtest(&admitted, self.summary)?;
         settings.period = Some(admitted.period);
         let mut history =
             History { backtest: admitted.backtest.rows, summary: self.summary, live: admitted.live.rows };
@@ -184,6 +168,24 @@ impl SourceArgs {
         }
         Ok(Model { id, settings, history })
     }
+}
+
+/// The model that rows name, or else their file's name.
+pub fn id_of(rows: &ModelUpload, file: &Path, is_fleet: bool) -> Result<ModelId, Refusal> {
+    match &rows.model {
+        Some(id) => Ok(id.clone()),
+        None if is_fleet => {
+            let refusal = Refusal::invalid("missing_model", "other rows name a model, but this one does not");
+            Err(rows.origin().blame(refusal).field("model").remedy("give every row its model"))
+        }
+        None => Ok(id_from_path(file)),
+    }
+}
+
+pub fn check_one_backtest(rows: &input::Admitted, summary: Option<BacktestSummary>) -> Result<(), Refusal> {
+    let Some(origin) = rows.backtest.origins.first().filter(|_| summary.is_some()) else { return Ok(()) };
+    let refusal = Refusal::invalid("invalid_setting", "the backtest is given both as rows and as a summary");
+    Err(origin.blame(refusal).field("summary").remedy("leave out one of the two"))
 }
 
 /// A file's bytes, or standard input's for `-`.
@@ -230,12 +232,12 @@ pub fn id_from_path(path: &Path) -> ModelId {
     input::model_id_from(&stem).unwrap_or_else(|| "model".parse().expect("this is an id"))
 }
 
-fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 /// `sharpe=1.2,periods=1260`, or the same as a JSON object.
-fn summary(text: &str) -> Result<BacktestSummary, Refusal> {
+pub fn summary(text: &str) -> Result<BacktestSummary, Refusal> {
     let entry = |pair: &str| {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         format!("{}:{value}", serde_json::Value::from(key.trim().replace('-', "_")))

@@ -23,7 +23,7 @@ pub fn routes() -> OpenApiRouter<Service> {
         .routes(routes!(get_verdict))
         .routes(routes!(get_health))
         .routes(routes!(get_series))
-        .routes(routes!(decide, list_decisions))
+        .routes(routes!(decide, list_decisions, restore_decisions))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -120,4 +120,19 @@ async fn list_decisions(
     paging: Paging,
 ) -> Result<Json<Page<RecordedDecision>>, Problem> {
     Ok(Json(paging.slice(service.decisions(&caller, &id).await?)?))
+}
+
+/// Restore an exported model's decisions
+///
+/// For a model that has no decision and no live row yet. `edgewatch import` calls it.
+#[utoipa::path(put, path = "/v1/models/{id}/decisions", tag = "health", params(("id" = ModelId, Path)),
+    request_body = Vec<RecordedDecision>,
+    responses((status = 200, description = "Oldest first", body = Vec<RecordedDecision>)))]
+async fn restore_decisions(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    Json(log): Json<Vec<RecordedDecision>>,
+) -> Result<Json<Vec<RecordedDecision>>, Problem> {
+    Ok(Json(service.restore_decisions(&caller, &id, log).await?))
 }

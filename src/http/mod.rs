@@ -19,6 +19,7 @@ pub mod prometheus;
 mod row_schema;
 mod rows;
 mod studies;
+mod tradingview;
 mod webhooks;
 
 use axum::Router;
@@ -45,6 +46,7 @@ pub fn router(service: Service) -> Router {
     api = api.merge(logs::routes());
     api = api.merge(keys::routes());
     api = api.merge(webhooks::routes());
+    api = api.merge(tradingview::routes());
     let (router, document) = api.split_for_parts();
     router
         .merge(openapi::routes(document))

@@ -66,7 +66,12 @@ pub fn routes(mut document: openapi::OpenApi) -> Router<Service> {
 fn add_keys_and_problems(document: &mut openapi::OpenApi) {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", bearer);
-    for (_, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
+    for (_, item) in document
+        .paths
+        .paths
+        .iter_mut()
+        .filter(|(path, _)| path.starts_with("/v1/") || path.starts_with("/hooks/"))
+    {
         let operations = [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete];
         for operation in operations.into_iter().flatten() {
             operation.security.get_or_insert_with(|| vec![SecurityRequirement::new("key", [""; 0])]);

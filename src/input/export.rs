@@ -85,13 +85,19 @@ impl CsvWriter {
     }
 }
 
+/// Adds a comma and users' text, which a spreadsheet will not take for a formula.
+pub fn text_cell(out: &mut Vec<u8>, text: &str) {
+    quote_cell(out, formula_safe(text).as_bytes());
+}
+
 /// Quotes the other separators too, since a spreadsheet may split on them and run what follows.
-fn text_cell(out: &mut Vec<u8>, text: &str) {
-    let text = formula_safe(text);
+pub fn quote_cell(out: &mut Vec<u8>, cell: &[u8]) {
     out.push(b',');
-    if text.contains([',', ';', '\t', '"', '\n', '\r']) {
-        out.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
+    if cell.iter().any(|byte| b",;\t\"\n\r".contains(byte)) {
+        out.push(b'"');
+        out.extend(cell.iter().flat_map(|&byte| std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+        out.push(b'"');
     } else {
-        out.extend(text.bytes());
+        out.extend_from_slice(cell);
     }
 }

@@ -5,6 +5,7 @@
 //! for [`admit`].
 
 mod admit;
+mod alert;
 mod cells;
 mod columns;
 mod curve;
@@ -21,10 +22,11 @@ mod values;
 mod walk;
 
 pub use admit::{Admitted, Batch, Split, admit};
+pub use alert::{ALERT_MESSAGE, Alert, read_alert};
 pub use cells::parse_time;
 pub use columns::{ColumnChoice, model_id_from};
 pub use document::{read_json, read_summary};
-pub use export::{CsvWriter, Exported};
+pub use export::{CsvWriter, Exported, quote_cell, text_cell};
 pub use formats::decode_text;
 pub use layout::{ColumnReading, Format, Layout};
 pub use merge::{Conflict, Merged, OnConflict, merge};

@@ -14,7 +14,7 @@ mod standing;
 
 pub use checkpoint::{Checkpoint, Evaluation, replay, resume};
 pub use health::{Health, UnknownRule, health, known_by};
-pub use policy::{Policy, Rule, StopOn};
+pub use policy::{Policy, Rule, StopOn, read_toml};
 pub use rehearsal::{Alarms, Fate, Rehearsal, RehearsalPlan, RuleAlarms, rehearse};
 pub use series::{DEFAULT_SERIES, Series, series};
 pub use standing::{Headline, Standing};

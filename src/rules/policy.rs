@@ -254,10 +254,7 @@ fn line_at(source: &str, offset: usize) -> u64 {
 }
 
 /// Reads TOML, and says on which line it went wrong.
-pub(super) fn read_toml<T: serde::de::DeserializeOwned>(
-    code: &'static str,
-    source: &str,
-) -> Result<T, Refusal> {
+pub fn read_toml<T: serde::de::DeserializeOwned>(code: &'static str, source: &str) -> Result<T, Refusal> {
     toml::from_str(source).map_err(|error| {
         let line = line_at(source, error.span().map_or(0, |span| span.start));
         Refusal::invalid(code, error.message())

@@ -9,12 +9,14 @@ use super::health::Verdict;
 use super::models::{lock_one, refuse_archived};
 use super::scheduler::announce;
 use super::{Caller, Result, Service, off_thread};
-use crate::domain::{DecisionAction, ModelId, Time, plain_text};
+use crate::domain::{Decision, DecisionAction, ModelId, Refusal, Time, plain_text};
 use crate::rules;
 use crate::store::decisions::{self, RecordedDecision};
 use crate::store::{audit, events, progress, standings};
 
 pub const MAX_NOTE_CHARS: usize = 4000;
+/// What storing a decision costs, in rows, when a deadline is set.
+const ROWS_A_DECISION: usize = 100;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -82,6 +84,44 @@ impl Service {
         Ok(decided)
     }
 
+    /// Gives a model the decisions of an export, with their anchors. Only a model that has no decision and no
+    /// live row takes them, so nothing that was judged here can be back-dated.
+    pub async fn restore_decisions(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        log: Vec<RecordedDecision>,
+    ) -> Result<Vec<RecordedDecision>> {
+        caller.may_administer()?;
+        check_log(&log)?;
+        let restore = async |conn: &mut PgConnection| -> Result<_> {
+            let mut model = lock_one(conn, id).await?.model;
+            refuse_archived(&model)?;
+            let stored = decisions::read(conn, &[&model]).await?.remove(&model.key).unwrap_or_default();
+            let effect = |log: &[RecordedDecision]| log.iter().map(Decision::from).collect::<Vec<_>>();
+            if effect(&stored) == effect(&log) {
+                return Ok(stored);
+            }
+            if !stored.is_empty() || model.progress.live_start.is_some() {
+                let refusal =
+                    Refusal::conflict("model_in_use", "the model already has decisions or live rows");
+                return Err(refusal.remedy("import under another id").into());
+            }
+            for decision in &log {
+                decisions::insert(conn, &model, decision).await?;
+                progress::mark_for_replay(conn, &[model.key]).await?;
+                model.progress.epoch += 1;
+            }
+            audit::record(conn, &caller.name, "decisions.restored", Some(id), json!({"decisions": log}))
+                .await?;
+            Ok(log.clone())
+        };
+        let restored = self.db.sized(log.len() * ROWS_A_DECISION).transaction(restore).await?;
+        self.forget_cached_model(id);
+        self.wake_scheduler();
+        Ok(restored)
+    }
+
     /// Oldest first.
     pub async fn decisions(&self, caller: &Caller, id: &ModelId) -> Result<Vec<RecordedDecision>> {
         caller.may_read(id)?;
@@ -89,4 +129,20 @@ impl Service {
         let mut made = self.db.run(async |conn| decisions::read(conn, &[&model]).await).await?;
         Ok(made.remove(&model.key).unwrap_or_default())
     }
+}
+
+fn check_log(log: &[RecordedDecision]) -> Result<(), Refusal> {
+    for (row, decision) in (1..).zip(log) {
+        let texts = [("note", &decision.note), ("actor", &decision.actor)];
+        texts
+            .iter()
+            .try_for_each(|(field, text)| plain_text(field, text, MAX_NOTE_CHARS))
+            .map_err(|it| it.row(row))?;
+        let mut times =
+            decision.anchor.map(|anchor| anchor.time).into_iter().chain([decision.timestamp.into()]);
+        if times.any(|time| !(Time::MIN..=Time::MAX).contains(&time)) {
+            return Err(Refusal::invalid("invalid_time", "a year outside 1800 to 2200").row(row));
+        }
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ use super::models::Model;
 use crate::domain::{Decision, DecisionAction, PeriodTime, Time};
 
 /// A decision, with who made it and when.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, serde::Deserialize, ToSchema)]
 pub struct RecordedDecision {
     pub action: DecisionAction,
     pub note: String,

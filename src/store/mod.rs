@@ -21,6 +21,7 @@ pub mod private_postgres;
 pub mod progress;
 pub mod sessions;
 pub mod standings;
+pub mod tradingview;
 pub mod vitals;
 pub mod webhooks;
 

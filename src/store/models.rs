@@ -98,6 +98,8 @@ pub async fn purge(conn: &mut PgConnection, key: ModelKey) -> sqlx::Result<()> {
         "DELETE FROM observation_log WHERE model = $1",
         "DELETE FROM checkpoints WHERE model = $1",
         "DELETE FROM decisions WHERE model = $1",
+        "DELETE FROM alert_urls WHERE model = $1",
+        "DELETE FROM alert_marks WHERE model = $1",
         "DELETE FROM price_readers WHERE model = $1",
         "DELETE FROM standings WHERE model = $1",
         "DELETE FROM progress WHERE model = $1",

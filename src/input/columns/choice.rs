@@ -25,6 +25,12 @@ impl ColumnChoice {
         (self.is_price() || self.is_common()).then(|| Self { optional: self.is_common(), ..self.clone() })
     }
 
+    /// Whether the file that was read as `layout` has the column.
+    pub fn applies_to(&self, layout: &crate::input::Layout) -> bool {
+        let names: Vec<String> = layout.columns.iter().map(|column| column.name.clone()).collect();
+        !self.optional || self.find(&names).is_ok_and(|columns| !columns.is_empty())
+    }
+
     fn is_price(&self) -> bool {
         matches!(self.role, Name::Field(field, _) if (Field::Open..=Field::Close).contains(&field))
     }

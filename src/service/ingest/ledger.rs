@@ -1,7 +1,7 @@
 //! Judges a batch against what is stored: what is new, what completes a row, and what contradicts one.
 
 use super::{Receipt, lateness};
-use crate::domain::{Period, Phase, Refusal, Row, Settings, Symbol, Time};
+use crate::domain::{Arrival, Period, Phase, Refusal, Row, Settings, Symbol, Time};
 use crate::input::{self, Admitted, Merged, OnConflict, Origin};
 use crate::store::ModelKey;
 use crate::store::observations::{Entry, Span};
@@ -136,7 +136,7 @@ impl Ledger<'_> {
             }
         }
         let forecast_before = stored.map(|stored| stored.row.forecast).unwrap_or_default();
-        if phase == Phase::Live && entry.row.forecast != forecast_before {
+        if phase == Phase::Live && entry.row.forecast != forecast_before && row.arrival == Arrival::Unknown {
             entry.row.arrival = lateness::arrival(self.settings, &entry.row, now);
         }
         changes.progress.include(phase, row.time);

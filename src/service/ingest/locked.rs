@@ -129,7 +129,7 @@ fn in_parallel<A: Send, B: Send>(
     Ok(outcomes.into_iter().collect::<Result<_, _>>()?)
 }
 
-async fn store(
+pub(super) async fn store(
     conn: &mut PgConnection,
     caller: &Caller,
     parts: Vec<Part>,
@@ -144,8 +144,7 @@ async fn store(
     let (mut appends, mut measured_models, mut to_replay) = (Vec::new(), Vec::new(), Vec::new());
     let (mut corrections, mut backtests) = (Vec::new(), Vec::new());
     for (model, measured, changes) in &mut judged {
-        receipt.stored += changes.receipt.stored;
-        receipt.unchanged += changes.receipt.unchanged;
+        receipt += changes.receipt;
         let Some(first) = changes.entries.first() else { continue };
         let model = &*model;
         corrections.extend(describe_corrections(model, changes).map(|detail| (Some(&model.id), detail)));

@@ -8,6 +8,7 @@ mod backtest;
 mod lateness;
 mod ledger;
 mod locked;
+pub mod tradingview;
 mod writer;
 
 use std::sync::Arc;
@@ -50,12 +51,19 @@ pub struct IngestOptions {
 }
 
 /// What became of a batch. It is sent after the commit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize, ToSchema)]
 pub struct Receipt {
     /// Rows that were new, or that completed or corrected a stored one.
     pub stored: usize,
     /// Rows that were already there.
     pub unchanged: usize,
+}
+
+impl std::ops::AddAssign for Receipt {
+    fn add_assign(&mut self, other: Self) {
+        self.stored += other.stored;
+        self.unchanged += other.unchanged;
+    }
 }
 
 pub(super) struct Intake {

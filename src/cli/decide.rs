@@ -1,0 +1,38 @@
+//! `edgewatch decide`.
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::output::{Output, text};
+use super::remote::RemoteFlags;
+use crate::domain::{DecisionAction, ModelId};
+
+const EXAMPLES: &str = "\
+Examples:
+  edgewatch decide momentum acknowledge --note 'Looking into it'
+  edgewatch decide momentum reinstate --note 'Refitted on 2025 data'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct DecideArgs {
+    model: ModelId,
+    /// acknowledge, retire, reinstate, regime_break or pause
+    action: DecisionAction,
+    /// Why, for whoever reads the history later
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    service: RemoteFlags,
+}
+
+pub fn run(DecideArgs { model, action, note, output, service }: DecideArgs) -> anyhow::Result<ExitCode> {
+    let path = format!("/v1/models/{model}/decisions");
+    let decided: Value = service.connect()?.post(&path, &json!({"action": action, "note": note}))?;
+    let trading = if decided["trade"] == true { "may trade" } else { "may open nothing new" };
+    output.print(&[&decided], || {
+        format!("Recorded. {model} has the status {}, and {trading}.", text(&decided["status"]))
+    })
+}

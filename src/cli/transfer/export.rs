@@ -1,0 +1,224 @@
+//! `edgewatch export`.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Context;
+use csv::ByteRecord;
+use indexmap::IndexSet;
+
+use super::setup::{self, ModelSetup, Setup};
+use super::stored::{self, StoredModel, StoredPrice};
+use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
+use crate::cli::{progress, terminal};
+use crate::domain::{DecisionAction, ModelId, Outcomes, Refusal, Settings, Symbol};
+use crate::input;
+use crate::rules::Policy;
+use crate::store::decisions::RecordedDecision;
+
+pub(super) const PRICE_HEADER: &str = "time,open,high,low,close,symbol";
+
+const EXAMPLES: &str = "\
+Examples:
+  edgewatch export momentum > momentum.csv
+  edgewatch export --out fleet.csv --prices prices.csv    Everything, for `import` to take back
+
+The last column carries each model's settings, backtest summary, stored policy and decisions.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct ExportArgs {
+    /// [default: all but the archived ones]
+    #[arg(value_name = "MODEL")]
+    models: Vec<ModelId>,
+    /// Only the models with this tag
+    #[arg(long, conflicts_with = "models")]
+    tag: Option<String>,
+    /// The CSV to write [default: standard output]
+    #[arg(short, long, alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The CSV to write the prices to, for models whose outcomes come from them
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    /// Leave out the settings and the prices
+    #[arg(long, conflicts_with = "prices")]
+    rows_only: bool,
+    #[command(flatten)]
+    service: RemoteFlags,
+}
+
+/// One model's share of the file.
+struct Piece {
+    header: ByteRecord,
+    /// Where its CSV lies in the spool.
+    start: u64,
+    length: usize,
+    has_rows: bool,
+    /// Whose prices it reads, if it reads any.
+    symbols: Option<BTreeSet<Symbol>>,
+    setup: Setup,
+}
+
+/// Holds the models' rows on disk until the tags of all of them, and so the header, are known.
+struct Spool {
+    file: File,
+    end: AtomicU64,
+}
+
+pub fn run(args: ExportArgs) -> anyhow::Result<ExitCode> {
+    let remote = args.service.connect()?;
+    let models: Vec<StoredModel> = match BTreeSet::from_iter(&args.models) {
+        ids if ids.is_empty() => remote.items(&path_with("/v1/models", &[("tag", args.tag.clone())]))?,
+        ids => ids.iter().map(|id| remote.get(&format!("/v1/models/{id}"))).collect::<Result<_, _>>()?,
+    };
+    args.check(&models)?;
+    let spool = Spool { file: tempfile::tempfile().context("cannot make a temporary file")?, end: 0.into() };
+    let mut pieces = remote::for_each("Downloading", &models, |model| download(&remote, model, &spool))?;
+    if let Some(path) = &args.prices {
+        let _spinner = progress::spinner("Downloading prices");
+        let readers: Vec<_> = pieces.iter().filter_map(|piece| piece.symbols.as_ref()).collect();
+        let symbols = readers.iter().copied().flatten().cloned().collect();
+        let prices = if readers.is_empty() { Vec::new() } else { stored::prices(&remote, symbols)? };
+        write_to(Some(path), |out| write_prices(out, prices))?;
+    }
+    if !args.rows_only {
+        gather_setup(&remote, &models, &mut pieces)?;
+    }
+    write_to(args.out.as_deref(), |out| write_rows(out, &pieces, &spool, !args.rows_only))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl ExportArgs {
+    fn check(&self, models: &[StoredModel]) -> Result<(), Refusal> {
+        let is_priced = |model: &&StoredModel| model.settings.outcomes == Outcomes::Prices;
+        match models.iter().find(is_priced) {
+            _ if models.is_empty() => Err(Refusal::invalid("no_models", "there is no model to export")),
+            Some(model) if self.prices.is_none() && !self.rows_only => {
+                let cause =
+                    format!("{} takes its outcomes from prices, which need a file of their own", model.id);
+                Err(Refusal::invalid("missing_prices", cause).remedy("add --prices FILE, or --rows-only"))
+            }
+            _ if self.prices.is_some()
+                && self.prices.as_deref() == Some(self.out.as_deref().unwrap_or(Path::new("-"))) =>
+            {
+                Err(Refusal::invalid("same_file", "the rows and the prices need a file each"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Result<Piece> {
+    let csv = model.rows_as_csv(remote)?;
+    let start = spool.end.fetch_add(csv.len() as u64, Ordering::Relaxed);
+    spool.file.write_all_at(&csv, start).context("cannot write a temporary file")?;
+    let mut reader = csv::Reader::from_reader(&csv[..]);
+    let (header, has_rows) = (reader.byte_headers()?.clone(), reader.byte_records().next().is_some());
+    let is_priced = model.settings.outcomes == Outcomes::Prices;
+    let symbols = is_priced.then(|| model.history_in(&csv)).transpose()?.as_ref().map(stored::symbols_of);
+
+    let mut decisions = model.decisions(remote)?;
+    // Only a server remembers a hold, and the copy must not trade where the original may not.
+    decisions.extend(model.held.then(|| RecordedDecision {
+        action: DecisionAction::Retire,
+        note: "Announced as retired before it was exported.".to_owned(),
+        anchor: model.as_of,
+        actor: "export".to_owned(),
+        timestamp: chrono::Utc::now(),
+    }));
+    let own = ModelSetup {
+        settings: setup::changes(&Settings::default(), &model.settings),
+        summary: model.summary,
+        decisions,
+    };
+    let setup = Setup { models: [(model.id.clone(), own)].into(), ..Setup::default() };
+    Ok(Piece { header, start, length: csv.len(), has_rows, symbols, setup })
+}
+
+/// Gives the first row of the file the policies, and the models that have no row of their own.
+fn gather_setup(remote: &Remote, models: &[StoredModel], pieces: &mut [Piece]) -> anyhow::Result<()> {
+    let mut shared = Setup::default();
+    let names: BTreeSet<&str> = models.iter().map(|model| model.settings.policy.as_str()).collect();
+    for name in names.into_iter().filter(|name| !Policy::SHIPPED.contains(name)) {
+        shared.policies.extend(stored::policy(remote, name)?.map(|policy| (policy.name, policy.source)));
+    }
+    for piece in pieces.iter_mut().filter(|piece| !piece.has_rows) {
+        shared.absorb(std::mem::take(&mut piece.setup));
+    }
+    pieces[pieces.iter().position(|piece| piece.has_rows).unwrap_or(0)].setup.absorb(shared);
+    Ok(())
+}
+
+fn write_rows(out: &mut dyn Write, pieces: &[Piece], spool: &Spool, with_setup: bool) -> io::Result<()> {
+    let columns: IndexSet<&[u8]> = pieces.iter().flat_map(|piece| &piece.header).collect();
+    let mut line = Vec::new();
+    let header = columns.iter().copied().chain(with_setup.then_some(setup::COLUMN.as_bytes()));
+    write_line(out, &mut line, header)?;
+    let (mut csv, mut record) = (Vec::new(), ByteRecord::new());
+    for piece in pieces {
+        let mut setup = serde_json::to_vec(&piece.setup)?;
+        if with_setup && !piece.has_rows && !piece.setup.models.is_empty() {
+            write_line(out, &mut line, columns.iter().map(|_| &[][..]).chain([&setup[..]]))?;
+        }
+        let places: Vec<_> =
+            columns.iter().map(|name| piece.header.iter().position(|own| own == *name)).collect();
+        csv.resize(piece.length, 0);
+        spool.file.read_exact_at(&mut csv, piece.start)?;
+        let mut reader = csv::Reader::from_reader(&csv[..]);
+        while reader.read_byte_record(&mut record)? {
+            let cells = places.iter().map(|place| place.map_or(&[][..], |place| &record[place]));
+            write_line(out, &mut line, cells.chain(with_setup.then_some(&setup[..])))?;
+            setup.clear();
+        }
+    }
+    Ok(())
+}
+
+fn write_line<'a>(
+    out: &mut dyn Write,
+    line: &mut Vec<u8>,
+    cells: impl Iterator<Item = &'a [u8]>,
+) -> io::Result<()> {
+    line.clear();
+    cells.for_each(|cell| input::quote_cell(line, cell));
+    line.push(b'\n');
+    out.write_all(&line[1..])
+}
+
+fn write_prices(out: &mut dyn Write, prices: Vec<StoredPrice>) -> io::Result<()> {
+    writeln!(out, "{PRICE_HEADER}")?;
+    let number = |price: Option<f64>| price.map(|price| price.to_string()).unwrap_or_default();
+    prices.into_iter().try_for_each(|StoredPrice { symbol, time, open, high, low, close }| {
+        let mut line =
+            format!("{time},{},{},{},{close}", number(open), number(high), number(low)).into_bytes();
+        input::text_cell(&mut line, &symbol.unwrap_or_default());
+        line.push(b'\n');
+        out.write_all(&line)
+    })
+}
+
+/// A file is replaced only by a whole export.
+fn write_to(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let Some(path) = path.filter(|path| *path != "-") else { return Ok(terminal::print(write)?) };
+    let through_buffer = |file: &File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let replace = || -> io::Result<()> {
+        // A device, a pipe or a link is written to, and left in its place.
+        if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
+            return through_buffer(&File::create(path)?);
+        }
+        let mode =
+            path.metadata().map_or(PermissionsExt::from_mode(0o666), |existing| existing.permissions());
+        let whole = tempfile::Builder::new().permissions(mode).tempfile_in(path.parent().unwrap_or(path))?;
+        through_buffer(whole.as_file())?;
+        whole.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}

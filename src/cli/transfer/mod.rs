@@ -1,0 +1,10 @@
+//! Moving models between files and a running service: `import`, `export` and `apply`.
+
+pub mod apply;
+pub mod export;
+mod fleet_file;
+pub mod import;
+mod plan;
+mod setup;
+mod stored;
+mod upload;

@@ -1,0 +1,79 @@
+//! The message of a TradingView alert: a position and a price.
+
+use serde_json::{Map, Value};
+
+use super::cells::symbol_named;
+use super::{decode_text, parse_time, read_json};
+use crate::domain::{Refusal, Stamp, Symbol};
+
+/// What to paste into an alert on a strategy's order fills.
+pub const ALERT_MESSAGE: &str = r#"{"time": "{{timenow}}", "symbol": "{{ticker}}", "position": "{{strategy.market_position}}", "price": {{strategy.order.price}}}"#;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Alert {
+    pub stamp: Option<Stamp>,
+    pub symbol: Symbol,
+    /// Held from this price on. Negative is short.
+    pub position: f64,
+    pub price: f64,
+}
+
+/// Reads a JSON object, or `NAME=VALUE` pairs. Other names are left alone, as the message may serve a broker too.
+pub fn read_alert(bytes: &[u8]) -> Result<Alert, Refusal> {
+    let text = decode_text(bytes)?;
+    let fields: Map<String, Value> = if text.trim_start().starts_with('{') {
+        read_json(bytes)?
+    } else {
+        let pairs =
+            text.split([',', ';', '&', ' ', '\n', '\r', '\t']).filter_map(|pair| pair.split_once('='));
+        pairs.map(|(name, value)| (name.to_owned(), value.into())).collect()
+    };
+    let field = |names: &[&str]| {
+        let named = |name: &&str| {
+            fields.iter().find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_null())
+        };
+        let (_, value) = names.iter().find_map(named)?;
+        Some(value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned()))
+    };
+    let required = |names: &[&str]| field(names).ok_or_else(|| refuse(names[0], "the message lacks it"));
+    let time = field(&["time", "timenow", "timestamp", "date"]);
+    Ok(Alert {
+        position: position(&required(&[
+            "position",
+            "market_position",
+            "position_size",
+            "forecast",
+            "signal",
+        ])?)?,
+        price: price(&required(&["price", "close"])?)?,
+        stamp: time.map(|time| parse_time(&time)).transpose().map_err(|refusal| refusal.field("time"))?,
+        symbol: symbol_named(&field(&["symbol", "ticker"]).unwrap_or_default())
+            .map_err(|refusal| refusal.field("symbol"))?,
+    })
+}
+
+fn position(text: &str) -> Result<f64, Refusal> {
+    match text.to_ascii_lowercase().as_str() {
+        "long" => Ok(1.0),
+        "short" => Ok(-1.0),
+        "flat" => Ok(0.0),
+        "buy" | "sell" => {
+            Err(refuse("position", "an order's side does not say what is held after it").value(text))
+        }
+        number => {
+            let size = number.parse().ok().filter(|size: &f64| size.abs() < 1e15);
+            size.ok_or_else(|| refuse("position", "not long, short, flat or a number").value(text))
+        }
+    }
+}
+
+fn price(text: &str) -> Result<f64, Refusal> {
+    let price = text.parse().ok().filter(|price| (1e-15..1e15).contains(price));
+    price.ok_or_else(|| refuse("price", "not a number above zero").value(text))
+}
+
+fn refuse(field: &str, cause: &str) -> Refusal {
+    Refusal::invalid("invalid_alert", cause)
+        .field(field)
+        .remedy(format!("set the alert's message to {ALERT_MESSAGE}"))
+}
