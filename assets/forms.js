@@ -37,8 +37,12 @@
   document.addEventListener("DOMContentLoaded", takeKeyFromAddress);
   window.addEventListener("hashchange", takeKeyFromAddress);
 
+  // A choice made by pointer applies at once. The keyboard steps through choices, so it waits for the button.
+  let byKeyboard = false;
+  document.addEventListener("keydown", () => (byKeyboard = true));
+  document.addEventListener("pointerdown", () => (byKeyboard = false));
   document.addEventListener("change", ({ target }) => {
-    if (target instanceof HTMLSelectElement && target.closest(".toolbar")) target.form?.requestSubmit();
+    if (target instanceof HTMLSelectElement && target.closest(".instant") && !byKeyboard) target.form?.requestSubmit();
   });
 
   document.addEventListener("submit", async (event) => {

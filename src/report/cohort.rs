@@ -45,7 +45,10 @@ pub fn view(cohort: &Cohort, link: impl Fn(&ModelId) -> Markup) -> Markup {
                 (scatter("Sharpe ratio", BACKTEST_SHARPE, LIVE_SHARPE, Some("sharpe")))
                 (scatter("Volatility", BACKTEST_VOLATILITY, LIVE_VOLATILITY, Some("volatility")))
                 (parts::table_card("What carries over", "Each backtest metric against its own live value.", relations(&cohort.persistence)))
-                (parts::table_card("What goes with a shortfall", "Backtest less live Sharpe, against each of these.", relations(&cohort.shortfall)))
+                .stack {
+                    (shortfall(cohort))
+                    (parts::table_card("What goes with a shortfall", "Backtest less live Sharpe, against each of these.", relations(&cohort.shortfall)))
+                }
             }
         }
         section.section.stack {
@@ -82,6 +85,18 @@ fn scatter(title: &str, models: &[&CohortModel], x: Axis, y: Axis, fit: Option<&
             line.map(|(intercept, slope)| intercept + slope * x.2(models[at]))
         });
     html! { (chart) }
+}
+
+fn shortfall(cohort: &Cohort) -> Chart<'_> {
+    let label =
+        |model: &CohortModel| format!("{}, {}", model.model, text::counted(model.trials.into(), "trial"));
+    let points = cohort.points.iter().map(|model| (f64::from(model.trials).log10(), label(model))).collect();
+    let across =
+        Across::Numbers { name: "Backtests tried, as a power of ten".to_owned(), unit: Unit::Ratio, points };
+    let gap = |at: usize| Some(cohort.points[at].backtest_sharpe - cohort.points[at].live_sharpe);
+    Chart::new("The price of searching", across, Unit::Ratio)
+        .note("Backtest less live Sharpe ratio, by how many backtests were tried.")
+        .layer("Shortfall", Shape::Dots, Ink::Live, gap)
 }
 
 fn name(key: &str) -> String {
@@ -129,7 +144,7 @@ fn importance(cohort: &Cohort) -> Markup {
         tbody { @for it in &cohort.importance { tr {
             th scope="row" { (name(&it.feature)) }
             td.bar.ink-live { (chart::meter(it.importance / most, true)) }
-            td.number { (format!("{:.3}", it.importance)) }
+            td.number { (format!("{:.3}", (it.importance * 1e3).round() / 1e3 + 0.0)) }
         } } }
     };
     parts::table_card("Feature importance", "What the forest loses when a feature is shuffled.", rows)

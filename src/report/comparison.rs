@@ -50,7 +50,7 @@ fn row(metric: &Metric, models: &[Contender]) -> Markup {
     };
     html! {
         tr {
-            th.described scope="row" { (metric.label) span.meaning { (metric.meaning) } }
+            th.described scope="row" { (metric.label) span.meaning { (parts::with_code(metric.meaning)) } }
             @for model in models {
                 @let value = model.metrics[metric.key];
                 @let reason = model.undefined.get(metric.key).map_or("undefined", String::as_str);

@@ -67,7 +67,7 @@ impl Census {
         };
         html! {
             @if self.rated > 0 {
-                "If every model kept its backtest’s edge, luck alone would still raise "
+                "If every model kept its backtest’s edge, luck alone would still have the detector raise "
                 strong { (about(self.false_reviews)) " reviews" } " and "
                 strong { (about(self.false_retirements)) " retirements" } " a year"
                 @if self.rated < self.total() { " among the " (text::count(self.rated)) " with a known error rate" }
@@ -185,6 +185,12 @@ pub fn table(entries: &[Entry], links: &Links) -> Markup {
 
 fn row(entry: &Entry, links: &Links) -> Markup {
     let Entry { status: now, reasons, headline, as_of, .. } = entry;
+    let gravest = reasons.iter().rev().max_by_key(|reason| reason.action);
+    let asides = [
+        gravest.and_then(|reason| reason.since).map(|since| format!("Since {}.", since.time.date())),
+        (reasons.len() > 1).then(|| format!("{}.", text::counted(reasons.len() as u64 - 1, "more reason"))),
+        entry.remark.map(str::to_owned),
+    ];
     let missing = match (entry.kind, headline.periods) {
         (Kind::Beta, _) => "no P&L",
         (_, 0) => "not live yet",
@@ -207,13 +213,12 @@ fn row(entry: &Entry, links: &Links) -> Markup {
             }
             td.state { (status::badge(*now)) @if entry.stale { " " (status::stale_badge()) } }
             td.why {
-                @match reasons.iter().rev().max_by_key(|reason| reason.action) {
-                    Some(gravest) => (gravest.message),
+                @match gravest {
+                    Some(gravest) => (parts::with_code(text::first_sentence(&gravest.message))),
                     None if entry.stale => "Periods that were due have passed in silence.",
                     None => span.muted { (status::gloss(*now)) },
                 }
-                @if reasons.len() > 1 { " " span.muted.unbroken { "+" (reasons.len() - 1) " more" } }
-                @if let Some(remark) = &entry.remark { span.meaning { (remark) } }
+                span.meaning { @for aside in asides.iter().flatten() { (aside) " " } }
             }
             td.number data-label=(Column::Sharpe.name()) {
                 strong { (parts::value(Unit::Ratio, headline.live_sharpe, missing)) }
@@ -222,12 +227,12 @@ fn row(entry: &Entry, links: &Links) -> Markup {
             td data-label=(Column::Equity.name()) { (chart::sparkline(&headline.sparkline)) }
             td.number data-label=(Column::Drawdown.name()) { (parts::value(Unit::Fraction, headline.drawdown, missing)) }
             td.number data-label=(Column::Evidence.name()) {
-                @match headline.evidence {
+                @match headline.evidence.filter(|_| headline.periods > 0) {
                     Some(share) => {
                         (chart::meter(share, false))
                         span.share { @if share >= 1.0 { "past" } @else { ((100.0 * share).floor()) "%" } }
                     }
-                    None => (parts::undefined("not judged yet")),
+                    None => (parts::undefined("not live yet")),
                 }
             }
             td.number data-label=(Column::Freshness.name()) {

@@ -4,15 +4,28 @@ use maud::{Markup, Render, html};
 
 use super::chart::Ink;
 use super::icon::icon;
+use super::text;
 use crate::metrics::{self, Metric, Scope, Unit};
 
 /// A value in its unit, or the reason why there is none.
 pub fn value(unit: Unit, value: Option<f64>, reason: &str) -> Markup {
-    value.map_or_else(|| undefined(reason), |value| html! { (unit.format(value)) })
+    value.map_or_else(|| undefined(reason), |value| html! { (number(unit, value)) })
 }
 
 pub fn undefined(reason: &str) -> Markup {
-    html! { span.undefined { (reason) } }
+    html! { span.undefined { (with_code(reason)) } }
+}
+
+fn number(unit: Unit, value: f64) -> String {
+    match unit {
+        Unit::Count | Unit::Periods if (0.0..1e9).contains(&value) => text::count(value.round() as u64),
+        _ => unit.format(value),
+    }
+}
+
+/// Text in which names stand between backticks.
+pub fn with_code(text: &str) -> Markup {
+    html! { @for (place, part) in text.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 /// A table's cell for a statistic that is missing only for want of data.

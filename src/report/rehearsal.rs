@@ -14,12 +14,15 @@ pub fn view(rehearsal: &Rehearsal, period: Period) -> Markup {
         Some(median) => html! { (text::count(median.into())) " " (period.noun()) },
         None => parts::undefined("under half were caught"),
     };
-    let soon = |alarms: &Alarms| html! { @if alarms.median_periods.is_some() { "half of them within " } (delay(alarms)) };
+    let soon = |alarms: &Alarms| html! { @if alarms.median_periods.is_some() { "half of all runs within " } (delay(alarms)) };
     let share =
         |alarms: &Alarms| html! { (chart::meter(alarms.rate, false)) span.share.wide { (rate(alarms)) } };
+    let (fired, quiet): (Vec<_>, Vec<_>) = (healthy.rules.iter().zip(&dead.rules))
+        .partition(|(wrongly, rightly)| wrongly.alarms.rate + rightly.alarms.rate > 0.0);
+    let quiet: Vec<&str> = quiet.into_iter().map(|(rule, _)| rule.rule.as_str()).collect();
     let rules = html! {
         (parts::head(&["Rule", "Action"], &["Fires while healthy", "Fires once dead", "Median time once dead"]))
-        tbody { @for (wrongly, rightly) in healthy.rules.iter().zip(&dead.rules) { tr {
+        tbody { @for (wrongly, rightly) in fired { tr {
             th scope="row" { (wrongly.rule) }
             td.muted { (wrongly.action) }
             td.number.ink-review { (share(&wrongly.alarms)) }
@@ -51,5 +54,6 @@ pub fn view(rehearsal: &Rehearsal, period: Period) -> Markup {
             }
         }
         (parts::table_card("Rule by rule", "The share of runs in which each rule fired.", rules))
+        @if !quiet.is_empty() { p.muted.words { "Never fired: " (quiet.join(", ")) "." } }
     }
 }

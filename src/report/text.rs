@@ -5,6 +5,12 @@ pub fn sentence(text: &str) -> String {
     capitalised(text.trim_end_matches('.')) + "."
 }
 
+/// Up to the first full stop. A reason gives its finding first, and then its advice.
+pub fn first_sentence(text: &str) -> &str {
+    let starts_anew = |&(at, _): &(usize, &str)| text[at + 2..].starts_with(char::is_uppercase);
+    text.match_indices(". ").find(starts_anew).map_or(text, |(at, _)| &text[..=at])
+}
+
 fn capitalised(text: &str) -> String {
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()

@@ -11,6 +11,7 @@ use super::condition::{Condition, Reference};
 use super::message::Message;
 use super::parser;
 use crate::domain::{Action, ModelId, Refusal, Status, within, words};
+use crate::metrics::Scope;
 use crate::metrics::detector::Budget;
 
 pub const MAX_RULES: usize = 100;
@@ -229,6 +230,11 @@ impl Policy {
             during_warm_up: rule.during_warm_up,
             message: message.map_err(|refusal| refusal.field("message"))?,
         })
+    }
+
+    /// Whether a rule acts on the detector, whose error rates otherwise say nothing of this policy.
+    pub fn heeds_detector(&self) -> bool {
+        self.references.iter().any(|it| (it.scope, it.metric.key) == (Scope::Decay, "evidence"))
     }
 
     pub fn allows_trading(&self, status: Status, stale: bool) -> bool {

@@ -55,6 +55,11 @@ impl Service {
         })
     }
 
+    pub async fn common_tags(&self, caller: &Caller) -> Result<Vec<String>> {
+        caller.may_read_fleet()?;
+        Ok(self.db.run(async |conn| census::tags(conn, MOST_TAGS).await).await?)
+    }
+
     /// Runs `render` on a model's report, off the async threads.
     pub async fn model_page<T: Send + 'static>(
         &self,

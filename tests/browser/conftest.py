@@ -106,7 +106,7 @@ def history():
 
 @pytest.fixture(scope="session")
 def server(serve):
-    return serve(env={"EDGEWATCH_WEBHOOKS__RETRY_SECONDS": "0.1"})
+    return serve(env={"EDGEWATCH_WEBHOOKS__RETRY_SECONDS": "0.1", "EDGEWATCH_WEBHOOKS__GIVE_UP_SECONDS": "0.1"})
 
 
 @pytest.fixture(scope="session")

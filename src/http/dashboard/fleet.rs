@@ -108,7 +108,7 @@ async fn show(State(service): State<Service>, viewer: Viewer, Query(mut choices)
     let offset = i64::from(choices.page - 1) * i64::from(PAGE_SIZE);
     let fleet = service.fleet_page(caller, &choices.filter()?, offset, PAGE_SIZE.into()).await?;
     if fleet.census.total() == 0 {
-        return page::signed_in(&viewer, "/", "Fleet", upload::welcome(&viewer, service.config()));
+        return page::signed_in(&viewer, "/", "Fleet", upload::welcome(&viewer));
     }
     let failed = DeliveryFilter { state: Some(DeliveryState::Failed), ..DeliveryFilter::default() };
     let has_failures = !service.list_deliveries(caller, &failed, None, 1).await?.is_empty();
@@ -144,17 +144,15 @@ fn toolbar(choices: &Choices, tags: &[String]) -> Markup {
     let all = || [("", "All")].into_iter();
     let statuses =
         Status::ALL.iter().rev().map(|&it| (it.as_str(), status::name(it))).chain([(STALE, "Stale")]);
-    let rare_tag = Some(&choices.tag).filter(|tag| !tag.is_empty() && !tags.contains(tag));
-    let tags = tags.iter().chain(rare_tag).map(|tag| (tag.as_str(), tag.as_str()));
     html! {
-        form.toolbar.fields action="/" role="search" {
+        form.toolbar.fields.instant action="/" role="search" {
             label.field.wide {
                 span { "Search" }
                 input type="search" name="search" value=(choices.search) placeholder="Name, tag or description";
             }
             (page::select("Status", "status", &choices.status, all().chain(statuses)))
             (page::select("Kind", "kind", &choices.kind, all().chain(Kind::ALL.iter().map(|it| (it.as_str(), it.as_str())))))
-            (page::select("Tag", "tag", &choices.tag, all().chain(tags)))
+            (page::tag_select(&choices.tag, tags))
             (page::select("Sort by", "sort", &choices.sort, ORDERS.map(|order| (order.0, order.1))))
             button { "Apply" }
         }

@@ -71,6 +71,12 @@ pub fn select<'a>(
     }
 }
 
+pub fn tag_select(chosen: &str, common: &[String]) -> Markup {
+    let rare = (!chosen.is_empty() && !common.iter().any(|tag| tag == chosen)).then_some(chosen);
+    let tags = common.iter().map(String::as_str).chain(rare).map(|tag| (tag, tag));
+    select("Tag", "tag", chosen, [("", "All")].into_iter().chain(tags))
+}
+
 pub fn model_link(id: &ModelId) -> Markup {
     html! { a href={ "/models/" (id) } { (id) } }
 }
@@ -95,7 +101,7 @@ impl IntoResponse for Failure {
         };
         let content = html! {
             .card.narrow.stack {
-                (parts::heading(title, text::sentence(self.0.detail())))
+                (parts::heading(title, parts::with_code(&text::sentence(self.0.detail()))))
                 a.button href="/" { "Back to the fleet" }
             }
         };

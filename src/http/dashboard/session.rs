@@ -29,6 +29,8 @@ pub fn routes() -> Router<Service> {
 
 pub struct Viewer {
     pub caller: Caller,
+    /// Where the viewer reaches the service, with no slash at the end.
+    pub site: String,
     /// `None` for a script that sent a bearer key, which can read pages but not post forms.
     token: Option<String>,
 }
@@ -37,15 +39,19 @@ impl FromRequestParts<Service> for Viewer {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Response> {
+        let site = match &service.config().public_url {
+            Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+            None => format!("http://{}", header_text(&parts.headers, "host").unwrap_or_default()),
+        };
         let fail = |error: Error| Failure::from(error).into_response();
         if let Some(token) =
             CookieJar::from_headers(&parts.headers).get(COOKIE).map(|it| it.value().to_owned())
             && let Some(caller) = service.session_caller(&token).await.map_err(fail)?
         {
-            return Ok(Self { caller, token: Some(token) });
+            return Ok(Self { caller, site, token: Some(token) });
         }
         match Caller::from_request_parts(parts, service).await {
-            Ok(caller) => Ok(Self { caller, token: None }),
+            Ok(caller) => Ok(Self { caller, site, token: None }),
             Err(problem) if problem.status() == StatusCode::UNAUTHORIZED => {
                 let here = parts.uri.path_and_query().map(|it| it.as_str());
                 let next = here.filter(|&here| here != "/" && parts.method == Method::GET);
@@ -183,7 +189,7 @@ fn own_path(next: &str) -> &str {
 fn form(next: &str, refusal: Option<&str>) -> Html<String> {
     let content = html! {
         form.card.narrow.stack method="post" action="/sign-in" {
-            (parts::heading("Sign in", "Use a read key to look, or an admin key to act as well."))
+            (parts::heading("Sign in", "A read key can look. An admin key can also act."))
             @if let Some(refusal) = refusal { (parts::notice(Ink::Retire, refusal)) }
             input type="hidden" name="next" value=(next);
             label.field {
@@ -192,8 +198,7 @@ fn form(next: &str, refusal: Option<&str>) -> Html<String> {
             }
             button.primary { "Sign in" }
             p.muted.small {
-                "The first admin key is in the data folder, and " code { "edgewatch serve" }
-                " says where when it starts."
+                "The first admin key is in " code { "admin.key" } ", in the service’s data folder."
             }
         }
     };

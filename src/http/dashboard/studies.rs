@@ -4,6 +4,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use maud::{Markup, html};
+use serde::Deserialize;
 
 use super::page::{self, Failure, Page, Query};
 use super::session::Viewer;
@@ -69,10 +70,25 @@ async fn compare(
     page::signed_in(&viewer, "/compare", "Compare", content)
 }
 
-async fn study_cohort(State(service): State<Service>, viewer: Viewer) -> Page {
+#[derive(Deserialize)]
+struct CohortChoices {
+    #[serde(default)]
+    tag: String,
+}
+
+async fn study_cohort(
+    State(service): State<Service>,
+    viewer: Viewer,
+    Query(CohortChoices { tag }): Query<CohortChoices>,
+) -> Page {
+    let tags = service.common_tags(&viewer.caller).await?;
+    let study = service.cohort(&viewer.caller, (!tag.is_empty()).then(|| tag.clone()), 0).await;
     let content = html! {
-        (parts::heading("Cohort study", "How much of the fleet’s live results its backtests foretold, and which of their features did."))
-        (explained(service.cohort(&viewer.caller, None, 0).await, |it| cohort::view(it, page::model_link))?)
+        .spread {
+            (parts::heading("Cohort study", "How much of the fleet’s live results its backtests foretold, and which of their features did."))
+            @if !tags.is_empty() { form.fields.instant action="/cohort" { (page::tag_select(&tag, &tags)) button { "Study" } } }
+        }
+        (explained(study, |it| cohort::view(it, page::model_link))?)
     };
     page::signed_in(&viewer, "/cohort", "Cohort study", content)
 }
@@ -81,7 +97,9 @@ async fn study_cohort(State(service): State<Service>, viewer: Viewer) -> Page {
 fn explained<T>(outcome: service::Result<T>, view: impl FnOnce(&T) -> Markup) -> Result<Markup, Failure> {
     match outcome {
         Ok(result) => Ok(view(&result)),
-        Err(Error::Refused(refusal)) => Ok(parts::notice(Ink::Review, text::sentence(&refusal.to_string()))),
+        Err(Error::Refused(refusal)) => {
+            Ok(parts::notice(Ink::Review, parts::with_code(&text::sentence(&refusal.to_string()))))
+        }
         Err(error) => Err(error.into()),
     }
 }

@@ -8,41 +8,40 @@ use serde::Deserialize;
 
 use super::page::{self, Page, Query};
 use super::session::Viewer;
-use crate::config::Config;
 use crate::domain::{Kind, ModelId, Refusal, Settings, Units};
 use crate::http::extract::Upload;
 use crate::input;
 use crate::report::chart::Ink;
 use crate::report::{parts, text};
-use crate::service::ingest::IngestOptions;
-use crate::service::{Error, Service};
+use crate::service::Service;
+use crate::service::ingest::{File, IngestOptions};
 
 pub fn routes() -> Router<Service> {
     Router::new().route("/upload", get(show).post(receive))
 }
 
 /// What an empty fleet shows.
-pub fn welcome(viewer: &Viewer, config: &Config) -> Markup {
+pub fn welcome(viewer: &Viewer) -> Markup {
     html! {
         (parts::heading("No models yet", "Send a model’s forecasts and what followed, and this page will show whether its edge is holding."))
-        (ways_in(viewer, config))
+        (ways_in(viewer))
     }
 }
 
-async fn show(State(service): State<Service>, viewer: Viewer) -> Page {
+async fn show(viewer: Viewer) -> Page {
     viewer.caller.may_administer()?;
     let content = html! {
         (parts::heading("Upload", "Add a model, or more rows to one. Rows that are already stored are left as they are."))
-        (ways_in(&viewer, service.config()))
+        (ways_in(&viewer))
     };
     page::signed_in(&viewer, "/upload", "Upload", content)
 }
 
-fn ways_in(viewer: &Viewer, config: &Config) -> Markup {
-    let url = config.public_url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/'));
+fn ways_in(viewer: &Viewer) -> Markup {
+    let site = &viewer.site;
     let commands = format!(
         r#"AUTH="Authorization: Bearer $EDGEWATCH_KEY"
-MODEL={url}/v1/models/my-model
+MODEL={site}/v1/models/my-model
 
 curl -H "$AUTH" -X PUT $MODEL -d '{{}}'
 curl -H "$AUTH" $MODEL/forecasts \
@@ -64,9 +63,9 @@ curl -H "$AUTH" $MODEL/returns \
 }
 
 fn form(viewer: &Viewer) -> Markup {
-    let words = |words: Vec<&'static str>| words.into_iter().map(|word| (word, word));
-    let units = words(Units::ALL.iter().map(|it| it.as_str()).collect());
-    let orders = [("", "As the file shows"), ("dmy", "Day first"), ("mdy", "Month first")];
+    let kinds = Kind::ALL.iter().map(|it| (it.as_str(), it.as_str()));
+    let units = Units::ALL.iter().map(|it| (it.as_str(), it.as_str()));
+    let orders = [("", "From the file"), ("dmy", "Day first"), ("mdy", "Month first")];
     html! {
         form.card.stack #upload method="post" {
             h2 { "Upload a file" }
@@ -82,10 +81,10 @@ fn form(viewer: &Viewer) -> Markup {
                 label.field { span { "Live from" } input type="date" name="live_from"; }
             }
             .fields {
-                (page::select("Kind, if new", "kind", "", words(Kind::ALL.iter().map(|it| it.as_str()).collect())))
+                (page::select("Kind, if new", "kind", "", [("", "From the file")].into_iter().chain(kinds)))
                 (page::select("Units, if new", "units", "", [("", "Not stated")].into_iter().chain(units)))
                 (page::select("Dates", "date_order", "", orders))
-                label.field.wide { span { "Other column names" } input name="columns" placeholder="realised=Ret; time=Day"; }
+                label.field.full { span { "Other column names" } input name="columns" placeholder="realised=Ret; time=Day"; }
             }
             .row { button.primary { "Upload" } noscript { "Uploading needs JavaScript." } }
             output {}
@@ -99,7 +98,7 @@ struct Choices {
     file: String,
     model: Option<ModelId>,
     live_from: Option<String>,
-    kind: Kind,
+    kind: Option<Kind>,
     units: Option<Units>,
     date_order: Option<String>,
     columns: Option<String>,
@@ -108,9 +107,8 @@ struct Choices {
 impl Choices {
     fn options(&self) -> Result<IngestOptions, Refusal> {
         let mut options = IngestOptions {
-            create: true,
             wait: true,
-            new_models: Settings { kind: self.kind, units: self.units, ..Settings::default() },
+            new_models: Settings { units: self.units, ..Settings::default() },
             live_from: self.live_from.as_deref().map(input::parse_time).transpose()?,
             ..IngestOptions::default()
         };
@@ -133,13 +131,11 @@ async fn receive(
         .check_proof(request.headers().get("x-csrf").and_then(|it| it.to_str().ok()).unwrap_or_default())?;
     caller.may_administer()?;
     let Upload(body) = Upload::from_request(request, &service).await?;
-    let (options, mut model) = (choices.options()?, choices.model);
-    let mut receipt = service.ingest(caller, model.as_ref(), body.clone(), options.clone()).await;
-    if matches!(&receipt, Err(Error::Refused(refusal)) if refusal.code == "missing_model") {
-        model = input::model_id_from(choices.file.rsplit_once('.').map_or(&choices.file, |(stem, _)| stem));
-        receipt = service.ingest(caller, model.as_ref(), body, options).await;
-    }
-    let receipt = receipt?;
+    let options = choices.options()?;
+    let fallback =
+        input::model_id_from(choices.file.rsplit_once('.').map_or(&choices.file, |(stem, _)| stem));
+    let file = File { body, fallback, model: choices.model, kind: choices.kind };
+    let (receipt, model) = service.ingest_file(caller, file, options).await?;
     let message = html! {
         "Stored " (text::counted(receipt.stored as u64, "row"))
         @if receipt.unchanged > 0 { "; " (text::count(receipt.unchanged as u64)) " were already there" }

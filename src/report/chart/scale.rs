@@ -32,10 +32,10 @@ impl Scale {
         Some(Self { low: padded(low, -room), high: padded(high, room), logarithmic: false })
     }
 
-    /// For compounding values: logarithmic once they span more than a factor of ten.
+    /// For compounding values: logarithmic once they span more than a factor of three.
     pub fn fitting_growth(values: impl Iterator<Item = f64> + Clone) -> Option<Self> {
         match extent(values.clone().filter(|value| *value > 0.0)) {
-            Some((low, high)) if high > 10.0 * low => {
+            Some((low, high)) if high > 3.0 * low => {
                 Some(Self { logarithmic: true, ..Self::fitting([low.log10(), high.log10()].into_iter())? })
             }
             _ => Self::fitting(values),
@@ -59,11 +59,16 @@ impl Scale {
             let step = round_step(span / WANTED_TICKS).max(least);
             return multiples(self.low, self.high, step).map(|value| tick(value, step)).collect();
         }
-        let within_decade: &[f64] = if span < 2.5 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let within_decade: &[f64] = match span {
+            ..1.1 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
+            ..2.5 => &[1.0, 2.0, 5.0],
+            _ => &[1.0],
+        };
         multiples(self.low.floor(), self.high, round_step(span / WANTED_TICKS).max(1.0))
             .flat_map(|power| within_decade.iter().map(move |times| times * 10f64.powf(power)))
             .filter(|value| (self.low..=self.high).contains(&value.log10()))
-            .map(|value| tick(value, value))
+            // Under a factor of about ten, 1.5 is among the ticks and needs a second digit.
+            .map(|value| tick(value, if span < 1.1 { value / 10.0 } else { value }))
             .collect()
     }
 }
@@ -136,5 +141,7 @@ mod tests {
         let scale = Scale::fitting_growth([0.0, 1.0, 20_000.0].into_iter());
         assert_eq!(labels(scale, Unit::Ratio), ["1", "10", "100", "1k", "10k"]);
         assert_eq!(scale.unwrap().place(0.0), 0.0);
+        let scale = Scale::fitting_growth([0.6, 3.5].into_iter());
+        assert_eq!(labels(scale, Unit::Ratio), ["0.70", "1.0", "1.5", "2.0", "3.0"]);
     }
 }

@@ -39,9 +39,9 @@ pub fn view(study: &BetaStudy) -> Markup {
             (parts::head(&["Method"], &numbers))
             tbody { @for method in &study.methods { tr {
                 th.unbroken scope="row" { (method_name(&method.name)) }
-                (parts::cell(Unit::Fraction, method.systematic_r2))
-                (parts::cell(Unit::Small, method.rmse))
-                (parts::cell(Unit::Small, method.mae))
+                (parts::cell(Unit::Small, method.systematic_r2))
+                (parts::cell(Unit::Bps, method.rmse * 1e4))
+                (parts::cell(Unit::Bps, method.mae * 1e4))
                 (parts::cell(Unit::Ratio, method.beta_mean))
                 (parts::cell(Unit::Small, method.beta_stability))
                 @if method.name == "model" {

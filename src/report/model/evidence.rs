@@ -8,12 +8,13 @@ use crate::metrics::{Scope, Unit};
 use crate::report::chart::{Across, Chart, Ink, Shape, listed};
 use crate::report::text;
 
-pub const SERIES: [&str; 8] = [
+pub const SERIES: [&str; 9] = [
     "decay.evidence",
     "decay.review_line",
     "decay.retire_line",
     "rolling.hit_rate",
     "rolling.hit_rate_error",
+    "decay.hit_rate_line",
     "live.equity",
     "live.drawdown",
     "decay.drawdown_line",
@@ -51,7 +52,10 @@ impl ModelReport {
 fn detector(report: &ModelReport) -> Chart<'_> {
     report
         .chart("Evidence of decay", "decay.evidence", Unit::Fraction)
-        .note("It builds while results look more like no edge than like the expected one. Marks are changes of status.")
+        .note(match report.heeds_detector {
+            true => "It builds while results look more like no edge than like one worth trading.",
+            false => "For information only: this model’s policy does not act on it.",
+        })
         .layer("Evidence", Shape::Area, Ink::Live, report.line("decay.evidence"))
         .layer("Review line", Shape::Dotted, Ink::Review, report.line("decay.review_line"))
         .layer("Retire line", Shape::Guide, Ink::Retire, report.line("decay.retire_line"))
@@ -63,10 +67,10 @@ fn hit_rate(report: &ModelReport) -> Chart<'_> {
     let luck =
         move |index| error(index).map(|error| ((centre - Z * error).max(0.0), (centre + Z * error).min(1.0)));
     let note = format!(
-        "Over the last {} {}. Luck alone keeps {} inside the band 95% of the time.",
+        "Over the last {} {}. By luck, {} strays from the band 5% of the time.",
         text::count(report.health.window.into()),
         report.health.period.noun(),
-        if level.is_some() { "a model as good as its backtest" } else { "a coin toss" },
+        if level.is_some() { "an unchanged model" } else { "a coin" },
     );
     report
         .chart("Rolling hit rate", "rolling.hit_rate", Unit::Fraction)
@@ -74,7 +78,8 @@ fn hit_rate(report: &ModelReport) -> Chart<'_> {
         .layer("Hit rate", Shape::Line, Ink::Live, report.line("rolling.hit_rate"))
         .level("Backtest", Shape::Guide, Ink::Backtest, level)
         .level("Coin toss", Shape::Dotted, Ink::Plain, Some(0.5))
-        .band("What luck explains", Ink::Backtest, luck)
+        .layer("Limit of luck", Shape::Dotted, Ink::Review, report.line("decay.hit_rate_line"))
+        .band("Usual luck", Ink::Backtest, luck)
 }
 
 fn equity(report: &ModelReport) -> Chart<'_> {
@@ -100,7 +105,7 @@ fn drawdown(report: &ModelReport) -> Chart<'_> {
         .note("How far live equity stands below its own peak.")
         .layer("Live", Shape::Area, Ink::Live, move |index| depth(index).map(below))
         .level("Backtest’s worst", Shape::Guide, Ink::Backtest, report.backtest("max_drawdown").map(below))
-        .layer("Deepest that luck explains", Shape::Dotted, Ink::Review, move |index| line(index).map(below))
+        .layer("Limit of luck", Shape::Dotted, Ink::Review, move |index| line(index).map(below))
         .level("Hard limit", Shape::Guide, Ink::Retire, report.settings.max_drawdown_limit.map(below))
 }
 

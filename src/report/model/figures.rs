@@ -21,9 +21,7 @@ pub fn view(report: &ModelReport) -> Markup {
             [only @ (Scope::Decay | Scope::Feed)] => vec![*only],
             _ => filled.clone(),
         };
-        let has =
-            |&scope: &Scope| family.scopes.contains(&scope) && report.figure(scope, metric.key).is_some();
-        if scopes.iter().any(has) {
+        if scopes.iter().any(|scope| family.scopes.contains(scope)) {
             families.entry((family.name, scopes)).or_default().push(metric);
         }
     }
@@ -42,28 +40,49 @@ pub fn view(report: &ModelReport) -> Markup {
 }
 
 fn table(report: &ModelReport, family: &str, scopes: &[Scope], metrics: &[&Metric]) -> Markup {
-    let names: Vec<String> = (scopes.iter())
-        .map(|scope| text::heading(if SIDE_BY_SIDE.contains(scope) { scope.as_str() } else { "now" }))
-        .collect();
+    let name =
+        |scope: &Scope| text::heading(if SIDE_BY_SIDE.contains(scope) { scope.as_str() } else { "now" });
+    let names: Vec<String> = scopes.iter().map(name).collect();
     html! {
-        table.metrics.single[scopes.len() == 1] {
+        table.metrics {
             (parts::head(&[family], &names.iter().map(String::as_str).collect::<Vec<_>>()))
-            tbody {
-                @for metric in metrics {
-                    @let cells: Vec<Markup> = scopes.iter().map(|&scope| report.shown(scope, metric.key)).collect();
-                    @let one_reason = scopes.len() > 1
-                        && report.why_undefined(scopes[0], metric.key).is_some()
-                        && cells.iter().all(|cell| cell.0 == cells[0].0);
-                    tr {
-                        th scope="row" { (metric.label) span.meaning { (metric.meaning) } }
-                        @if one_reason {
-                            td colspan=(scopes.len()) { (cells[0]) }
-                        } @else {
-                            @for cell in cells { td.number { (cell) } }
-                        }
+            tbody { @for metric in metrics { (row(report, scopes, metric)) } }
+        }
+    }
+}
+
+/// Reasons are too long for a column of numbers, so each stands once under the metric's meaning.
+fn row(report: &ModelReport, scopes: &[Scope], metric: &Metric) -> Markup {
+    let mut reasons: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    let cells = html! {
+        @for &scope in scopes {
+            td.number {
+                @if let Some(Some(_)) = report.figure(scope, metric.key) {
+                    (report.shown(scope, metric.key))
+                } @else {
+                    span.muted { "–" }
+                }
+            }
+        }
+    };
+    for &scope in scopes {
+        if let Some(reason) = report.why_undefined(scope, metric.key) {
+            reasons.entry(reason).or_default().push(scope.as_str());
+        }
+    }
+    html! {
+        tr {
+            th scope="row" {
+                (metric.label)
+                span.meaning { (parts::with_code(metric.meaning)) }
+                @for (reason, lacking) in reasons {
+                    span.meaning.undefined {
+                        @if lacking.len() < scopes.len() { (text::heading(&lacking.join(", "))) } @else { "No value" }
+                        ": " (parts::with_code(reason))
                     }
                 }
             }
+            (cells)
         }
     }
 }

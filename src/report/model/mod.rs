@@ -24,6 +24,8 @@ pub struct ModelReport {
     pub health: Health,
     pub watch: Watch,
     settings: Settings,
+    /// Whether the policy acts on the detector's evidence.
+    heeds_detector: bool,
     series: Series,
     breakdowns: Vec<Breakdown>,
 }
@@ -82,7 +84,14 @@ impl ModelReport {
         let ((health, watch), (series, breakdowns)) =
             rayon::join(judge, || (rules::series(subject, &evidence::SERIES), breakdowns::of(subject)));
         let settings = subject.settings.clone();
-        Ok(Self { health, watch, settings, series: series?, breakdowns })
+        Ok(Self {
+            health,
+            watch,
+            settings,
+            heeds_detector: subject.policy.heeds_detector(),
+            series: series?,
+            breakdowns,
+        })
     }
 
     /// The page as one self-contained file.

@@ -40,7 +40,7 @@ pub fn rank(report: &ModelReport, study: &RankStudy) -> Markup {
         .note(format!("The rank correlation of forecasts with returns, across symbols.{live_from}"))
         .layer("Rolling mean", Shape::Line, Ink::Live, listed(&study.rolling_ic))
         .level("Backtest", Shape::Guide, Ink::Plain, report.health.number(Scope::Backtest, "ic"))
-        .layer("IC", Shape::Thin, Ink::Backtest, listed(&study.ic));
+        .layer("IC", Shape::Thin, Ink::Faint, listed(&study.ic));
 
     let labels = ["Lowest", "2nd", "3rd", "4th", "Highest"].map(str::to_owned).into();
     let across = Across::Slots { name: "Fifth of the symbols, by forecast".to_owned(), labels };

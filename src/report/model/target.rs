@@ -11,8 +11,8 @@ type Measure = (&'static str, Unit, fn(&TargetStep) -> Option<f64>);
 
 const TOUCH_RATE: Measure = ("Touch rate", Unit::Fraction, |step| Some(step.touch_rate));
 const HIT_RATE: Measure = ("Hit rate", Unit::Fraction, |step| step.hit_rate);
-const RMSE: Measure = ("RMSE", Unit::Fraction, |step| Some(step.rmse));
-const R2: Measure = ("R²", Unit::Ratio, |step| step.r2);
+const RMSE: Measure = ("RMSE", Unit::Bps, |step| Some(step.rmse * 1e4));
+const R2: Measure = ("R²", Unit::Small, |step| step.r2);
 
 pub fn view(study: &TargetStudy) -> Markup {
     let steps = &study.all.steps;
@@ -21,7 +21,7 @@ pub fn view(study: &TargetStudy) -> Markup {
             .layer(name, Shape::Line, Ink::Live, move |at| read(&steps[at]))
     };
     html! {
-        p.muted { (text::counted(study.all.forecasts, "forecast")) ", " (study.phase) "." }
+        p.muted { "From " (text::counted(study.all.forecasts, &format!("{} forecast", study.phase))) "." }
         @if steps.is_empty() {
             p.card.muted { "Following a target through its window needs prices, with highs and lows." }
         } @else {
@@ -36,7 +36,7 @@ pub fn view(study: &TargetStudy) -> Markup {
             .columns.three {
                 (of_all(HIT_RATE).note("Whether the price had moved the forecast way.")
                     .level("Coin toss", Shape::Dotted, Ink::Plain, Some(0.5)))
-                (of_all(RMSE).note("How far the move was from the forecast."))
+                (of_all(RMSE).note("How far the move was from the forecast, in basis points."))
                 (of_all(R2).note("How much of the move the forecast explains."))
             }
         }
@@ -64,8 +64,8 @@ fn by_group(table: &TargetTable) -> Markup {
             }
             td.number { (parts::value(Unit::Fraction, group.no_skill_touch_rate, "needs prices")) }
             (parts::cell(Unit::Fraction, group.hit_rate))
-            (parts::cell(Unit::Fraction, group.rmse))
-            (parts::cell(Unit::Ratio, group.r2))
+            (parts::cell(Unit::Bps, group.rmse.map(|rmse| rmse * 1e4)))
+            (parts::cell(Unit::Small, group.r2))
         } } }
     };
     let stepped = table.groups.iter().find(|group| !group.steps.is_empty());

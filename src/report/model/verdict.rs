@@ -29,7 +29,7 @@ pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
                             @let level = Status::from(reason.action);
                             li class=(status::ink(level).class()) {
                                 (icon(level.as_str()))
-                                span.prose { (reason.message) }
+                                span { (parts::with_code(&reason.message)) }
                                 span.muted.small {
                                     (reason.rule) " · " (reason.action)
                                     @if let Some(since) = reason.since { " · since " (since) }
@@ -46,7 +46,7 @@ pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
                 @if !health.unknown_rules.is_empty() {
                     details.small {
                         summary { (text::counted(health.unknown_rules.len() as u64, "rule")) " cannot be judged" }
-                        ul { @for it in &health.unknown_rules { li.words { strong { (it.rule) } ": " (it.reason) } } }
+                        ul { @for it in &health.unknown_rules { li.words { strong { (it.rule) } ": " (parts::with_code(&it.reason)) } } }
                     }
                 }
             }
@@ -63,8 +63,6 @@ fn tiles(report: &ModelReport) -> Markup {
         let aside = html! { @if backtest { "backtest " (report.shown(Scope::Backtest, key)) } };
         parts::tile(label, report.shown(scope, key), aside)
     };
-    let number = |scope, key| report.health.number(scope, key);
-    let noun = report.health.period.noun();
     let own = match report.health.kind {
         Kind::Return => Some("skill"),
         Kind::Probability => Some("brier"),
@@ -81,21 +79,23 @@ fn tiles(report: &ModelReport) -> Markup {
             (versus(Scope::Live, "sharpe", "Sharpe ratio, live"))
             (versus(Scope::Rolling, "hit_rate", "Hit rate, rolling"))
             (parts::tile("Drawdown now", report.shown(Scope::Live, "drawdown"), html! {
-                @if let Some(worst) = number(Scope::Backtest, "max_drawdown") {
+                @if let Some(worst) = report.health.number(Scope::Backtest, "max_drawdown") {
                     "backtest’s worst " (Unit::Fraction.format(worst))
                 }
             }))
         }
-        @if number(Scope::Decay, "evidence").is_some() {
+        @if report.heeds_detector {
             (parts::tile("Evidence of decay", report.shown(Scope::Decay, "evidence"), html! {
-                "retires at " (report.shown(Scope::Decay, "retire_line"))
+                "review at " (report.shown(Scope::Decay, "review_line")) ", retire at 100%"
             }))
-        }
-        @if let Some(periods) = number(Scope::Decay, "periods_to_retire") {
-            (parts::tile("If its edge ended today", text::count(periods.round() as u64), html! { (noun) " to retire it, on average" }))
-        }
-        @if let Some(rate) = number(Scope::Decay, "false_retire_rate") {
-            (parts::tile("Risk of a wrong retirement", Unit::Fraction.format(rate), "a year, if it keeps its edge"))
+            @if let Some(Some(_)) = report.figure(Scope::Decay, "change_date") {
+                (parts::tile("Likeliest change", report.shown(Scope::Decay, "change_date"), "when results turned worse"))
+            } @else if report.health.status != Status::Retire {
+                (parts::tile("If its edge ended today", report.shown(Scope::Decay, "periods_to_retire"), html! {
+                    (report.health.period.noun()) " to retire it, on average"
+                }))
+            }
+            (parts::tile("Risk of a wrong retirement", report.shown(Scope::Decay, "false_retire_rate"), "a year, if it keeps its edge"))
         }
     }
 }

@@ -5,6 +5,7 @@
 //! judge rows by [`ledger`].
 
 mod backtest;
+mod file;
 mod lateness;
 mod ledger;
 mod locked;
@@ -25,6 +26,7 @@ use crate::config::Config;
 use crate::domain::{Kind, ModelId, Phase, Refusal, RefusalKind, Role, Settings, Stamp};
 use crate::input::{self, Limits, ModelUpload, ReadOptions, Split, Upload};
 use crate::store::models::{self, Model};
+pub use file::File;
 use writer::{Answer, Job, Writer};
 
 /// The most that is parsed on an async thread and shares a commit with other requests.

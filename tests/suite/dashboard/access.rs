@@ -102,7 +102,7 @@ fn acting_takes_an_admin_and_that_sessions_own_proof() {
     let reader = Session::open(&server, &new_key(&server, json!({"name": "desk", "role": "read"})).0);
     let admin = Session::open(&server, ADMIN_KEY);
     let upload = |session: &Session, proof: &str| {
-        let request = server.anonymous().request(Method::POST, "/upload?file=new.csv&kind=pnl");
+        let request = server.anonymous().request(Method::POST, "/upload?file=new.csv");
         let request = request.header("cookie", &session.cookie).header("x-csrf", proof);
         Reply::to(request.body("time,realised\n2024-01-02,0.01\n")).unwrap().status
     };

@@ -50,6 +50,28 @@ fn a_model_of_any_kind_has_a_page_before_it_has_enough_data() {
 }
 
 #[test]
+fn the_detectors_error_rates_are_not_claimed_for_a_policy_that_ignores_it() {
+    let server = Server::start();
+    for (policy, claimed) in [("textbook", false), ("default", true)] {
+        server.put("/v1/models/m", json!({"policy": policy})).ok();
+        server
+            .post("/v1/models/m/forecasts", json!({"time": "2024-01-02", "forecast": 1, "realised": 0.01}))
+            .ok();
+        server.get("/v1/models/m/verdict?wait=true").ok();
+        assert_eq!(server.get("/").text.contains("luck alone"), claimed);
+        assert_eq!(server.get("/models/m").text.contains("Risk of a wrong retirement"), claimed);
+    }
+}
+
+#[test]
+fn check_writes_no_report_over_its_own_data() {
+    let (file, rows) = (scratch().join("rows.csv"), "time,realised\n2024-01-02,0.01\n");
+    std::fs::write(&file, rows).unwrap();
+    let output = edgewatch().arg("check").arg(&file).arg("--html").arg(&file).output().unwrap();
+    assert_eq!((output.status.code(), &*std::fs::read_to_string(file).unwrap()), (Some(2), rows));
+}
+
+#[test]
 fn a_long_history_is_thinned_without_hiding_a_one_period_drawdown() {
     let mut rows = "time,realised\n".to_owned();
     for minute in 0..100_000 {
