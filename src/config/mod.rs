@@ -40,6 +40,7 @@ pub struct Database {
     pub url: Option<Secret>,
     pub bin_dir: Option<PathBuf>,
     pub pool_size: NonZeroU32,
+    pub writers: NonZeroUsize,
     #[serde(rename = "timeout_seconds", deserialize_with = "seconds")]
     pub timeout: Duration,
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use quick_cache::sync::Cache;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Caller, Error, LoadedModel, Result, Service};
+use super::replays::Replayed;
+use super::{Caller, Error, Result, Service};
 use crate::domain::{ModelId, PeriodTime, Reason, Settings, Stamp, Status, Time};
 use crate::rules::{self, Health, Series};
 use crate::store::decisions::RecordedDecision;
@@ -16,8 +16,6 @@ use crate::store::{ModelKey, progress};
 
 /// How often a waiting request looks for the work of other replicas.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
-const HOLD: &str = "This model was announced as retired. Its history no longer says so, after a correction or a \
-                    change of backtest, settings or policy, but it stays retired until a person reinstates it.";
 
 /// What a bot asks before it trades.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -94,47 +92,6 @@ pub enum HealthReply {
     Unscored(Unscored),
 }
 
-/// A replay's result, which holds for as long as the model's version does.
-pub struct Replayed {
-    health: Health,
-    decisions: Vec<RecordedDecision>,
-    policy: Arc<rules::Policy>,
-    bytes: u64,
-}
-
-impl Replayed {
-    pub fn of(model: &LoadedModel) -> Self {
-        let health = rules::health(&model.subject());
-        // In memory a document takes a few times what it does as text.
-        let bytes =
-            3 * serde_json::to_vec(&(&health, &model.decision_log)).map_or(0, |text| text.len() as u64);
-        Self { health, decisions: model.decision_log.clone(), policy: model.policy.clone(), bytes }
-    }
-
-    /// The replay, with the hold and the quiet spell of what was announced laid over it.
-    pub fn report(&self, listed: &Listed) -> HealthReport {
-        let (mut health, mut flags) = (self.health.clone(), Verdict::of(listed).flags);
-        let announced = &listed.standing;
-        flags.held = announced.status == Status::Retire && health.status != Status::Retire;
-        if flags.held || announced.settling {
-            (health.status, health.reasons) = (announced.status, announced.reasons.clone());
-        }
-        flags.trade = self.policy.allows_trading(health.status, flags.stale) && !flags.archived;
-        HealthReport { health, hold: flags.held.then_some(HOLD), flags, decisions: self.decisions.clone() }
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct ByBytes;
-
-impl quick_cache::Weighter<(ModelKey, i64), Arc<Replayed>> for ByBytes {
-    fn weight(&self, _: &(ModelKey, i64), replayed: &Arc<Replayed>) -> u64 {
-        replayed.bytes
-    }
-}
-
-pub(super) type HealthCache = Cache<(ModelKey, i64), Arc<Replayed>, ByBytes>;
-
 impl Service {
     pub async fn verdict(&self, caller: &Caller, id: &ModelId, wait: bool) -> Result<Verdict> {
         caller.may_see_verdict(id)?;
@@ -144,12 +101,11 @@ impl Service {
     pub async fn health(&self, caller: &Caller, id: &ModelId, wait: bool) -> Result<HealthReply> {
         caller.may_see_verdict(id)?;
         let listed = self.standing_of(id, wait).await?;
-        let replay = async {
+        let replay = || async {
             let loaded = self.load_listed(vec![listed.clone()]).await?.remove(0);
             self.compute(move || Arc::new(Replayed::of(&loaded))).await
         };
-        let version = (listed.model.key, listed.model.progress.version);
-        match self.replays.get_or_insert_async(&version, replay).await {
+        match self.replays.get(&listed, wait, replay).await {
             Ok(replayed) => Ok(HealthReply::Scored(Box::new(replayed.report(&listed)))),
             Err(Error::Internal(_)) if listed.failure.is_some() => Ok(HealthReply::Unscored(Unscored {
                 verdict: Verdict::of(&listed),

@@ -69,6 +69,10 @@ impl Service {
         if let Some(caller) = self.keys.callers.get(&(hash, slot)) {
             return Ok(caller);
         }
+        Box::pin(self.look_up_key(hash, slot)).await
+    }
+
+    async fn look_up_key(&self, hash: KeyHash, slot: u128) -> Result<Caller> {
         let lookup = async {
             let key = self.db.run(async |conn| keys::by_hash(conn, &hash).await).await?;
             key.map(Caller::from).ok_or(Error::Unauthenticated)
@@ -76,7 +80,7 @@ impl Service {
         // Requests queue behind one lookup, and must not each wait out a stalled database in turn.
         let entry = (hash, slot);
         let shared = self.keys.callers.get_or_insert_async(&entry, lookup);
-        let caller = Box::pin(tokio::time::timeout(self.config.database.timeout, shared)).await;
+        let caller = tokio::time::timeout(self.config.database.timeout, shared).await;
         caller.map_err(|_| sqlx::Error::PoolTimedOut)?
     }
 

@@ -15,6 +15,7 @@ pub mod policies;
 pub mod prices;
 pub mod readiness;
 mod rehearsal;
+pub mod replays;
 mod scheduler;
 pub mod sessions;
 mod studies;
@@ -51,7 +52,7 @@ pub struct Shared {
     keys: keys::KeyCache,
     /// By name and version.
     parsed_policies: Cache<(String, String), Arc<Policy>>,
-    replays: health::HealthCache,
+    replays: replays::Replays,
     cohorts: studies::Cohorts,
     intake: ingest::Intake,
     /// Bounds the CPU work that requests can start.
@@ -81,12 +82,12 @@ impl Service {
     pub async fn start(db: Db, config: Arc<Config>) -> anyhow::Result<Self> {
         db.migrate().await?;
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        let (intake, writer) = ingest::Intake::new(&config);
+        let (intake, writers) = ingest::Intake::new(&config);
         let service = Self(Arc::new(Shared {
             db,
             keys: keys::KeyCache::new(),
             parsed_policies: Cache::new(CACHED_POLICIES),
-            replays: Cache::with_weighter(1000, config.limits.health_cache_bytes(), health::ByBytes),
+            replays: replays::Replays::new(config.limits.health_cache_bytes()),
             cohorts: studies::Cohorts::default(),
             intake,
             histories: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(2) as usize)),
@@ -100,7 +101,7 @@ impl Service {
             tasks: TaskTracker::new(),
             config,
         }));
-        service.spawn(writer.run(service.clone()));
+        writers.into_iter().for_each(|writer| service.spawn(writer.run(service.clone())));
         service.start_scheduler().await?;
         Ok(service)
     }

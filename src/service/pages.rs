@@ -3,8 +3,9 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::PgConnection;
 
-use super::health::{HealthReport, Replayed};
+use super::health::HealthReport;
 use super::models::ModelView;
+use super::replays::Replayed;
 use super::{Caller, Result, Service};
 use crate::domain::{ModelId, PeriodTime};
 use crate::report::fleet::{Census, Entry};

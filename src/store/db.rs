@@ -40,6 +40,7 @@ impl Db {
             .before_acquire(|conn, seen| {
                 Box::pin(async move {
                     if seen.idle_for > TRUSTED_IDLE {
+                        conn.shrink_buffers();
                         conn.ping().await?;
                     }
                     Ok(true)

@@ -97,18 +97,10 @@ pub struct Claim {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Work {
-    /// Leaves out the models that are marked for a replay.
+    /// The models that are not marked for a replay.
     NewRows,
+    Replays,
     Any,
-}
-
-impl Work {
-    fn after(self) -> Time {
-        match self {
-            Self::NewRows => FROM_THE_START,
-            Self::Any => Time(FROM_THE_START.0 - 1),
-        }
-    }
 }
 
 /// Takes the models that have been due the longest. A lease that ran out is longer the next time, so that
@@ -127,11 +119,12 @@ pub async fn claim(
                    claimed_from = least(claimed_from, changed_from), changed_from = NULL
                WHERE model = ANY(ARRAY(
                    SELECT model FROM progress
-                   WHERE due_at <= now() AND coalesce(least(claimed_from, changed_from) > $1, true)
+                   WHERE due_at <= now()
+                     AND CASE WHEN least(claimed_from, changed_from) = $1 THEN $5 ELSE $6 END
                    ORDER BY due_at LIMIT $4 FOR UPDATE SKIP LOCKED))
                RETURNING model, version, claimed_from, set_config('synchronous_commit', 'off', true)";
-    let query = sqlx::query_as(sql).bind(work.after()).bind(token).bind(lease.as_secs_f64());
-    query.bind(limit as i64).fetch_all(conn).await
+    let query = sqlx::query_as(sql).bind(FROM_THE_START).bind(token).bind(lease.as_secs_f64());
+    query.bind(limit as i64).bind(work != Work::NewRows).bind(work != Work::Replays).fetch_all(conn).await
 }
 
 /// The end of a claim.
@@ -181,7 +174,7 @@ pub async fn time_until_due(conn: &mut PgConnection) -> sqlx::Result<[Option<Dur
                       (SELECT min(due_at) FROM progress WHERE coalesce(least(claimed_from, changed_from) > $1, true)),
                       (SELECT min(due_at) FROM progress)";
     let (now, new_rows, any): (Time, Option<Time>, Option<Time>) =
-        sqlx::query_as(sql).bind(Work::NewRows.after()).fetch_one(conn).await?;
+        sqlx::query_as(sql).bind(FROM_THE_START).fetch_one(conn).await?;
     let wait = |due: Time| Duration::from_micros(u64::try_from(due.0 - now.0).unwrap_or(0));
     Ok([new_rows.map(wait), any.map(wait)])
 }
@@ -193,4 +186,10 @@ pub async fn mark_covered(conn: &mut PgConnection, key: ModelKey) -> sqlx::Resul
         .execute(conn)
         .await
         .map(drop)
+}
+
+/// For an evaluation that announces nothing: a crash would only have it done again, while waiting for the
+/// disk would keep its models locked against ingest.
+pub async fn commit_without_waiting(conn: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::raw_sql("SET LOCAL synchronous_commit = off").execute(conn).await.map(drop)
 }

@@ -4,6 +4,7 @@ mod admin_key;
 mod banner;
 mod demo;
 mod logs;
+mod memory;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
@@ -49,7 +50,7 @@ pub fn run(args: ServeArgs) -> anyhow::Result<ExitCode> {
         config.database.url = None;
     }
     logs::install(&config.log)?;
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = memory::runtime()?;
     let outcome = runtime.block_on(serve(config, &folder, args.demo));
     // A computation whose request has gone must not hold up the exit.
     runtime.shutdown_background();

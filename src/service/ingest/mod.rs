@@ -77,9 +77,9 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    /// Also gives the writer's loop, for the caller to run.
-    pub(super) fn new(config: &Config) -> (Self, writer::Queue) {
-        let (writer, queue) = Writer::new();
+    /// Also gives the writer's loops, for the caller to run.
+    pub(super) fn new(config: &Config) -> (Self, Vec<writer::Queue>) {
+        let (writer, queues) = Writer::new(config.database.writers.get());
         let intake = Self {
             models: Cache::new(CACHED_MODELS),
             writer,
@@ -87,7 +87,11 @@ impl Intake {
             modest_turns: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(4) as usize)),
             large_turns: Arc::new(Semaphore::new(config.limits.parallel_uploads.get())),
         };
-        (intake, queue)
+        (intake, queues)
+    }
+
+    pub(super) fn is_crowded(&self) -> bool {
+        self.writer.is_crowded()
     }
 }
 
@@ -113,11 +117,10 @@ impl Service {
         }
         let (service, caller, target) = (self.clone(), caller.clone(), target.cloned());
         let wait = options.wait;
-        let (receipt, models) =
-            run_to_the_end(async move { service.ingest_locked(&caller, target, body, options).await })
-                .await?;
+        let store = Box::pin(async move { service.ingest_locked(&caller, target, body, options).await });
+        let (receipt, models) = run_to_the_end(store).await?;
         if wait {
-            self.wait_for_verdicts(&models).await?;
+            Box::pin(self.wait_for_verdicts(&models)).await?;
         }
         Ok(receipt)
     }
@@ -178,7 +181,8 @@ impl Service {
         if let Some(model) = self.intake.models.get(id) {
             return Ok(Some(model));
         }
-        let model = self.find_model(id).await?.map(Arc::new);
+        // Rare paths are boxed, since every request would otherwise carry and copy their state.
+        let model = Box::pin(self.find_model(id)).await?.map(Arc::new);
         Ok(model.inspect(|model| self.intake.models.insert(id.clone(), model.clone())))
     }
 

@@ -4,7 +4,8 @@
 //! whose version has moved since, as when another replica wrote to it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use foldhash::HashMap;
@@ -22,6 +23,9 @@ use crate::store::progress::{self, Progress};
 
 const MAX_QUEUED: usize = 4096;
 const MAX_GROUP: usize = 1024;
+/// A group of this many requests is a crowd, and is remembered this long.
+const CROWD: usize = 12;
+const CROWD_MEMORY: Duration = Duration::from_millis(50);
 
 /// Live rows for one model.
 pub struct Job {
@@ -40,7 +44,11 @@ pub enum Answer {
 
 type Request = (Arc<Job>, oneshot::Sender<Result<Answer>>);
 
-pub struct Writer(mpsc::Sender<Request>);
+/// Each model belongs to one of a few lanes, so that one lane works while another waits for the disk.
+pub struct Writer {
+    lanes: Vec<mpsc::Sender<Request>>,
+    last_crowd: Mutex<Option<Instant>>,
+}
 
 pub struct Queue {
     requests: mpsc::Receiver<Request>,
@@ -48,17 +56,30 @@ pub struct Queue {
 }
 
 impl Writer {
-    pub fn new() -> (Self, Queue) {
-        let (sender, requests) = mpsc::channel(MAX_QUEUED);
-        (Self(sender), Queue { requests, known: HashMap::default() })
+    pub fn new(lanes: usize) -> (Self, Vec<Queue>) {
+        let lane = |_| {
+            let (sender, requests) = mpsc::channel(MAX_QUEUED);
+            (sender, Queue { requests, known: HashMap::default() })
+        };
+        let (lanes, queues) = (0..lanes).map(lane).unzip();
+        (Self { lanes, last_crowd: Mutex::new(None) }, queues)
     }
 
     pub async fn submit(&self, job: Arc<Job>) -> Result<Answer> {
         let (reply, answer) = oneshot::channel();
-        self.0
-            .try_send((job, reply))
+        let lane = &self.lanes[job.model.key.0 as usize % self.lanes.len()];
+        lane.try_send((job, reply))
             .map_err(|_| Error::Overloaded("too many rows are waiting to be stored"))?;
         answer.await.map_err(|_| Error::Overloaded("the server is stopping"))?
+    }
+
+    /// Whether requests are coming about as fast as they can be stored.
+    pub fn is_crowded(&self) -> bool {
+        self.last_crowd().is_some_and(|then| then.elapsed() < CROWD_MEMORY)
+    }
+
+    fn last_crowd(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.last_crowd.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -68,6 +89,9 @@ impl Queue {
         while service.stopping.run_until_cancelled(self.requests.recv_many(&mut group, MAX_GROUP)).await
             > Some(0)
         {
+            if group.len() >= CROWD {
+                *service.intake.writer.last_crowd() = Some(Instant::now());
+            }
             let jobs: Vec<&Job> = group.iter().map(|(job, _)| &**job).collect();
             let answers =
                 service.db.run(async |conn| self.commit(conn, &jobs).await).await.map_err(Error::from);

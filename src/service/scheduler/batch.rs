@@ -256,5 +256,8 @@ async fn save(conn: &mut PgConnection, token: i64, outcomes: &[Outcome]) -> sqlx
     checkpoints::save(conn, &to_save).await?;
     checkpoints::delete(conn, &to_delete).await?;
     events::append(conn, &raised).await?;
+    if raised.is_empty() {
+        progress::commit_without_waiting(conn).await?;
+    }
     Ok(raised.into_iter().map(|(event, _)| event.clone()).collect())
 }

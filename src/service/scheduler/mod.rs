@@ -1,7 +1,7 @@
 //! Evaluates the models that are due. Replicas share the work through leases, with no leader.
 //!
 //! Two loops run. One takes only models with new rows, so that an alert never waits behind a fleet's
-//! replay. The other takes whatever is due.
+//! replay. The other takes the replays, and helps with the rest when there is much of it.
 
 pub(super) mod announce;
 mod batch;
@@ -17,10 +17,10 @@ use crate::store::progress::{self, Work};
 
 const BATCH_MODELS: usize = 250;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
-/// Under a steady stream of rows the scheduler rests this many times as long as it worked, up to a limit.
+/// While ingest is at its limit, the scheduler rests this many times as long as it worked, up to a limit.
 /// That leaves the machine to ingest, and each evaluation then covers more rows.
-const REST_FACTOR: u32 = 4;
-const LONGEST_REST: Duration = Duration::from_millis(60);
+const REST_FACTOR: u32 = 8;
+const LONGEST_REST: Duration = Duration::from_millis(400);
 /// A model that is due but locked is not asked for again sooner than this.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
 
@@ -51,30 +51,35 @@ impl Service {
 
     /// Evaluates what has new rows, and says how long to sleep unless woken.
     async fn pass(&self, backlog: &Notify) -> Result<Duration> {
-        let started = Instant::now();
-        let taken = self.evaluate_due(Work::NewRows).await?;
-        let worked = started.elapsed();
+        let taken = self.evaluate_then_rest(Work::NewRows).await?;
         *self.last_pass.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         if taken == BATCH_MODELS {
             backlog.notify_one();
             return Ok(Duration::ZERO);
         }
-        if taken > 1 {
-            tokio::time::sleep((worked * REST_FACTOR).min(LONGEST_REST)).await;
-        }
         let [new_rows, any] = self.db.run(async |conn| progress::time_until_due(conn).await).await?;
-        let replay_is_due = any == Some(Duration::ZERO) && (new_rows != any || taken > 0);
-        if replay_is_due {
+        let is_behind = any == Some(Duration::ZERO);
+        if is_behind {
             backlog.notify_one();
         }
-        let sleep = if replay_is_due { new_rows } else { any };
+        let sleep = if is_behind { new_rows } else { any };
         Ok(sleep.unwrap_or(Duration::MAX).max(SHORTEST_SLEEP).min(self.config.scheduler.interval))
+    }
+
+    async fn evaluate_then_rest(&self, work: Work) -> Result<usize> {
+        let started = Instant::now();
+        let taken = self.evaluate_due(work).await?;
+        if self.intake.is_crowded() {
+            tokio::time::sleep((started.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
+        }
+        Ok(taken)
     }
 
     async fn clear_backlog(self, backlog: Arc<Notify>) {
         loop {
             backlog.notified().await;
-            match self.evaluate_due(Work::Any).await {
+            let work = if self.intake.is_crowded() { Work::Replays } else { Work::Any };
+            match self.evaluate_then_rest(work).await {
                 Ok(0) => {}
                 Ok(BATCH_MODELS) => backlog.notify_one(),
                 // The other loop keeps the timers, and these models have set new ones.

@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, PgConnection, Row as _};
+use sqlx::{AssertSqlSafe, PgConnection, Row as _, ValueRef};
 
 use super::Entry;
 use crate::domain::{Arrival, Number, Phase, Row, Symbol, Tags, Time};
+use crate::store::columns::POSTGRES_EPOCH;
 use crate::store::{ModelKey, citus, column};
 
 /// A model's rows from one time and symbol to another, both included.
@@ -51,7 +52,8 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
     let mut decoder = Decoder::default();
     while let Some(row) = rows.try_next().await? {
         let entry = decoder.entry(&row)?;
-        let entries = found.entry(row.try_get_unchecked(0)?).or_default();
+        let entries =
+            found.entry(ModelKey(i32::from_be_bytes(fixed(&row, 0)?.unwrap_or_default()))).or_default();
         match entries.last_mut() {
             Some(last) if last.row.key() == entry.row.key() && last.revision <= entry.revision => {
                 *last = entry
@@ -96,6 +98,17 @@ pub async fn tag_names(conn: &mut PgConnection, model: ModelKey) -> sqlx::Result
     Ok(names)
 }
 
+/// A column's bytes, unless it is null. sqlx's own decoding of numbers was a fifth of a replay's time.
+#[inline]
+fn fixed<const N: usize>(row: &PgRow, place: usize) -> sqlx::Result<Option<[u8; N]>> {
+    let value = row.try_get_raw(place)?;
+    if value.is_null() {
+        return Ok(None);
+    }
+    let bytes = value.as_bytes().and_then(|bytes| Ok(bytes.try_into()?));
+    bytes.map(Some).map_err(sqlx::Error::Decode)
+}
+
 /// Shares one copy of each symbol and set of tags among the rows.
 #[derive(Default)]
 struct Decoder {
@@ -106,22 +119,22 @@ struct Decoder {
 impl Decoder {
     /// Columns go by their place in the table: finding them by name would double the time.
     fn entry(&mut self, row: &PgRow) -> sqlx::Result<Entry> {
-        let number = |place: usize| row.try_get_unchecked::<Option<f64>, _>(place).map(Number::from);
+        let number = |place| fixed(row, place).map(|bytes| Number::from(bytes.map(f64::from_be_bytes)));
         Ok(Entry {
-            revision: row.try_get_unchecked(1)?,
-            phase: if row.try_get_unchecked(9)? { Phase::Live } else { Phase::Backtest },
+            revision: i32::from_be_bytes(fixed(row, 1)?.unwrap_or_default()),
+            phase: if fixed(row, 9)? == Some([1]) { Phase::Live } else { Phase::Backtest },
             row: Row {
-                time: row.try_get_unchecked(2)?,
+                time: Time(i64::from_be_bytes(fixed(row, 2)?.unwrap_or_default()) + POSTGRES_EPOCH),
                 forecast: number(3)?,
                 realised: number(4)?,
                 position: number(5)?,
                 cost: number(6)?,
                 benchmark: number(7)?,
                 alpha: number(8)?,
-                arrival: match row.try_get_unchecked(10)? {
+                arrival: match fixed(row, 10)? {
                     None => Arrival::Unknown,
-                    Some(false) => Arrival::OnTime,
-                    Some(true) => Arrival::Late,
+                    Some([0]) => Arrival::OnTime,
+                    Some(_) => Arrival::Late,
                 },
                 symbol: self.symbol(row.try_get_unchecked(11)?),
                 tags: self.tags(row, 12)?,

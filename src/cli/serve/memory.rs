@@ -1,0 +1,31 @@
+//! Hands freed memory back to the system. The allocator does that only as it allocates, so a server that
+//! fell idle after a large upload would keep all that the upload took.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Runtime};
+
+const COLLECT_EVERY: Duration = Duration::from_secs(10);
+
+pub fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread()
+        .enable_all()
+        .on_thread_park(collect_now_and_then)
+        .on_thread_stop(collect)
+        .build()
+}
+
+fn collect_now_and_then() {
+    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
+    if LAST.get().elapsed() >= COLLECT_EVERY {
+        LAST.set(Instant::now());
+        mimalloc::collect(true);
+    }
+}
+
+/// A thread for CPU work stops once it has been idle a while, and so has the pool that helped it.
+fn collect() {
+    mimalloc::collect(true);
+    rayon::spawn_broadcast(|_| mimalloc::collect(true));
+}
