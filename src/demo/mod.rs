@@ -5,6 +5,9 @@ mod simulation;
 use chrono::NaiveDate;
 
 use crate::domain::{History, Kind, ModelId, Period, Prices, Settings, Time};
+use crate::metrics::book::scorable;
+use crate::metrics::detector::Budget;
+use crate::metrics::monitor::Monitor;
 pub use simulation::{Simulated, Simulation};
 
 /// Enough small models for the cohort study to speak.
@@ -31,11 +34,11 @@ pub fn fleet(today: NaiveDate) -> Fleet {
         fleet.add(id, desk, story, simulation.run(end));
     }
 
-    let mut costly = Simulation::new(Kind::Signal, 0.15, 21).run(end);
-    costly.settings.cost_bps = 14.0;
+    let mut costly = Simulation { live: 45, ..Simulation::new(Kind::Signal, 0.15, 21) }.run(end);
+    costly.settings.cost_bps = 25.0;
     fleet.add("costly-scalper", "futures", "A real edge that its fees eat.", costly);
 
-    let mut leaky = Simulation { live: 120, ..Simulation::new(Kind::Signal, 0.8, 22) }.run(end);
+    let mut leaky = Simulation { live: 40, ..Simulation::new(Kind::Signal, 0.8, 22) }.run(end);
     leaky.settings.trials = 400;
     fleet.add("leaky-pipeline", "research", "Its forecasts have seen the returns that they predict.", leaky);
 
@@ -61,12 +64,12 @@ fn cast() -> Vec<(&'static str, &'static str, &'static str, Simulation)> {
         Simulation { period: hourly, symbols: 9, backtest: 1500, live: 720, ..steady(Target, 0.06, 8) };
     vec![
         ("steady-momentum", "futures", "Keeps its edge.", steady(Signal, 0.15, 1)),
-        ("fading-carry", "currencies", "Its edge drains away.", decaying(350..650, steady(Signal, 0.15, 2))),
+        ("fading-carry", "currencies", "Its edge drains away.", until_well_into_review(decaying(250..550, Simulation { live: 1500, ..steady(Signal, 0.17, 2) }))),
         (
             "dead-reversal",
             "equities",
             "Its edge ended at a stroke.",
-            decaying(200..200, steady(Signal, 0.18, 3)),
+            decaying(200..200, steady(Signal, 0.22, 3)),
         ),
         ("new-breakout", "futures", "Two weeks live.", Simulation { live: 10, ..steady(Signal, 0.12, 4) }),
         ("index-returns", "equities", "Forecasts the size of the next return.", steady(Return, 0.15, 5)),
@@ -81,6 +84,17 @@ fn cast() -> Vec<(&'static str, &'static str, &'static str, Simulation)> {
         ("bank-beta", "risk", "Tracks a stock's changing beta.", steady(Beta, 0.9, 9)),
         ("trend-fund", "futures", "Reports only its own returns.", steady(Pnl, 0.11, 10)),
     ]
+}
+
+/// Cuts a fading model's live record where its evidence is most of the way to the retire line.
+fn until_well_into_review(simulation: Simulation) -> Simulation {
+    let Simulated { settings, history, .. } = simulation.run(Time::default());
+    let (mut monitor, _) = Monitor::start(&settings, &history, Budget::default());
+    let still_doubtful = scorable(settings.kind, &history.live).take_while(|rows| {
+        monitor.step(rows);
+        monitor.detector.evidence() < (1.0 + monitor.detector.review_line()) / 2.0
+    });
+    Simulation { live: still_doubtful.count(), ..simulation }
 }
 
 /// Factors differ in true edge and in risk, and keep less of the edge the more backtests were tried.

@@ -1,5 +1,6 @@
 //! One symbol's bars gathered into a model's periods, with closures told from holes in the feed.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::domain::{Bar, Period, Settings, Stamp, Time};
@@ -51,6 +52,8 @@ pub struct Track {
     period: Period,
     offset: i64,
     steps: Vec<Step>,
+    /// The step after the one that the last window opened with. Rows come in order, so it is mostly the next asked for.
+    next: Cell<usize>,
 }
 
 impl Track {
@@ -58,7 +61,7 @@ impl Track {
     pub fn new(settings: &Settings, offset: i64, bars: &[Bar], forecast_times: &[Time]) -> Self {
         let period = settings.period();
         let bars = placed(settings, bars);
-        let mut track = Self { period, offset, steps: Vec::new() };
+        let mut track = Self { period, offset, steps: Vec::new(), next: Cell::new(0) };
         let mut open_until = Time(i64::MIN);
         for &(time, bar) in &bars {
             let known = [bar.open, bar.high, bar.low].map(|price| price.get().unwrap_or(bar.close));
@@ -87,7 +90,9 @@ impl Track {
 
     pub fn window(&self, time: Time, periods: usize) -> Option<Window<'_>> {
         let start = self.span(time).start;
-        let first = self.index_from(start);
+        let is_next = self.steps.get(self.next.get()).is_some_and(|step| step.start == start);
+        let first = if is_next { self.next.get() } else { self.index_from(start) };
+        self.next.set(first + 1);
         let steps = self.steps.get(first..first + periods)?;
         // An event between two bars waits for the next one.
         let opens = steps.first()?.start == start || self.period == Period::Event;
