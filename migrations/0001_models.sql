@@ -87,6 +87,8 @@ CREATE TABLE edgewatch.standings (
 CREATE TABLE edgewatch.checkpoints (
     model       integer PRIMARY KEY,
     resume_from timestamptz NOT NULL,
+    -- Rows of observation_log that resuming need not read, which says how much work is left.
+    rows_spared bigint NOT NULL,
     state       bytea NOT NULL
 );
 

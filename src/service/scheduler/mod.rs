@@ -5,6 +5,7 @@
 
 pub(super) mod announce;
 mod batch;
+mod outcome;
 
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};

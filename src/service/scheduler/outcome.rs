@@ -1,0 +1,139 @@
+//! What evaluating one model gives, and how that is written.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use sqlx::PgConnection;
+
+use super::announce::{self, Announcement};
+use crate::domain::{Event, Time};
+use crate::rules::{self, Checkpoint};
+use crate::service::LoadedModel;
+use crate::store::progress::{self, Claim, Release};
+use crate::store::{ModelKey, checkpoints, events, standings};
+
+/// Reading this many rows again costs less than rewriting a checkpoint.
+const CHECKPOINT_EVERY_ROWS: usize = 16;
+const RETRY_FAILED: i64 = 60 * Time::SECOND;
+
+pub struct Evaluated {
+    claim: Claim,
+    tags: Vec<String>,
+    announcement: Announcement,
+    checkpoint: CheckpointChange,
+}
+
+enum CheckpointChange {
+    Keep,
+    /// With the number of rows in the log that it spares.
+    Save(Checkpoint, i64),
+    Delete,
+}
+
+pub enum Outcome {
+    Evaluated(Box<Evaluated>),
+    /// The checkpoint was made by other code, or from prices that have changed.
+    NeedsReplay(Claim),
+    Archived(Claim),
+    Failed(Claim, Time, String),
+}
+
+pub fn evaluate_safely(
+    claim: Claim,
+    model: LoadedModel,
+    checkpoint: Option<Checkpoint>,
+    quiet: Duration,
+) -> Outcome {
+    let now = model.listed.model.read_at;
+    catch_unwind(AssertUnwindSafe(|| evaluate(claim, model, checkpoint, quiet))).unwrap_or_else(|panic| {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Outcome::Failed(claim, now, text.unwrap_or("the evaluation panicked").to_owned())
+    })
+}
+
+fn evaluate(claim: Claim, model: LoadedModel, saved: Option<Checkpoint>, quiet: Duration) -> Outcome {
+    let LoadedModel { listed, policy, history, decisions, .. } = &model;
+    let evaluation = match &saved {
+        Some(saved) if !model.may_resume(saved.resume_from, claim.claimed_from) => None,
+        Some(saved) => rules::resume(saved, &listed.model.settings, policy, decisions, &history.live),
+        None => Some(rules::replay(&model.subject())),
+    };
+    let Some(evaluation) = evaluation else { return Outcome::NeedsReplay(claim) };
+    // Models differ in how far behind they may fall, so that a fleet does not rewrite all on one day.
+    let allowed = CHECKPOINT_EVERY_ROWS + claim.model.0 as usize % CHECKPOINT_EVERY_ROWS;
+    let checkpoint = match (saved, evaluation.checkpoint) {
+        (Some(old), Some(new)) if history.live.len() < allowed || new.resume_from == old.resume_from => {
+            CheckpointChange::Keep
+        }
+        (_, Some(new)) => {
+            let ahead = history.live.len() - history.live.partition_point(|row| row.time < new.resume_from);
+            CheckpointChange::Save(new, listed.model.progress.logged - ahead as i64)
+        }
+        (_, None) => CheckpointChange::Delete,
+    };
+    let announcement = announce::when_quiet(listed, policy, evaluation.standing, quiet);
+    Outcome::Evaluated(Box::new(Evaluated {
+        claim,
+        tags: model.listed.model.settings.tags,
+        announcement,
+        checkpoint,
+    }))
+}
+
+impl Outcome {
+    fn release(&self) -> Release {
+        let (claim, covered, replay, due_at) = match self {
+            Self::Evaluated(done) => {
+                (done.claim, !done.announcement.standing.settling, false, done.announcement.due_at)
+            }
+            Self::NeedsReplay(claim) => (*claim, false, true, Some(Time::MIN)),
+            Self::Archived(claim) => (*claim, true, true, None),
+            Self::Failed(claim, now, _) => (*claim, true, true, Some(Time(now.0 + RETRY_FAILED))),
+        };
+        Release { model: claim.model, version: claim.version, covered, replay, due_at }
+    }
+}
+
+/// Writes the outcomes of the models that are still held, and gives the events raised.
+pub async fn save(conn: &mut PgConnection, token: i64, outcomes: &[Outcome]) -> sqlx::Result<Vec<Event>> {
+    let releases: Vec<_> = outcomes.iter().map(Outcome::release).collect();
+    let mut held: Vec<ModelKey> = progress::release(conn, token, &releases).await?;
+    held.sort_unstable();
+    let count = |outcome: &'static str, models: usize| {
+        metrics::counter!("edgewatch_evaluations_total", "outcome" => outcome).increment(models as u64);
+    };
+    count("superseded", outcomes.len() - held.len());
+
+    let (mut announced, mut raised, mut to_save, mut to_delete) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (outcome, Release { model, .. }) in outcomes.iter().zip(releases) {
+        match outcome {
+            _ if held.binary_search(&model).is_err() => {}
+            Outcome::Evaluated(done) => {
+                announced.push((model, &done.announcement.standing));
+                raised.extend(done.announcement.events.iter().map(|event| (event, done.tags.as_slice())));
+                match &done.checkpoint {
+                    CheckpointChange::Keep => {}
+                    CheckpointChange::Save(checkpoint, spared) => to_save.push((model, checkpoint, *spared)),
+                    CheckpointChange::Delete => to_delete.push(model),
+                }
+            }
+            Outcome::Failed(_, _, failure) => {
+                tracing::error!(model_key = model.0, failure, "evaluation failed");
+                count("failed", 1);
+                standings::save_failure(conn, model, failure).await?;
+            }
+            Outcome::NeedsReplay(_) | Outcome::Archived(_) => {}
+        }
+    }
+    count("ok", announced.len());
+    standings::save(conn, &announced).await?;
+    checkpoints::save(conn, &to_save).await?;
+    checkpoints::delete(conn, &to_delete).await?;
+    events::append(conn, &raised).await?;
+    if raised.is_empty() {
+        progress::commit_without_waiting(conn).await?;
+    }
+    Ok(raised.into_iter().map(|(event, _)| event.clone()).collect())
+}
