@@ -24,8 +24,8 @@ Examples:
   edgewatch check equity.xlsx --column equity=Balance --summary sharpe=1.4,periods=1260
   edgewatch check forecasts.csv --prices bars.csv --kind target --horizon 12 --touch-window 18
 
-A file needs `time`, and `forecast` with `realised`, or returns or an equity curve alone. It may have
-`model`, `symbol`, `phase`, `position`, `cost`, `benchmark` and `tag.NAME`.
+A file needs `time`, and `forecast` with `realised`, or else returns or an equity curve.
+It may have `model`, `symbol`, `phase`, `position`, `cost`, `benchmark` and `tag.NAME`.
 
 Exit codes: 0 it ran, 2 bad input, 3 --fail-on was met.";
 

@@ -40,11 +40,6 @@ const DETAILS: &[&str] = &[
     "drawdown_line",
     "volatility_line",
     "gross_edge",
-    "frozen_periods",
-    "frozen_line",
-    "forecast_shift",
-    "outlier",
-    "implausible_share",
     "mse",
     "dm_stat",
     "long_ratio",
@@ -78,7 +73,9 @@ pub fn write_model(out: &mut dyn Write, health: &Health, all: bool) -> io::Resul
     write_metrics(out, health, SPANS, all)?;
     super::studies::write_studies(out, &health.studies)?;
     write_metrics(out, health, &[Scope::Decay], all)?;
-    write_metrics(out, health, &[Scope::Feed], all)?;
+    if all {
+        write_metrics(out, health, &[Scope::Feed], all)?;
+    }
     write_transitions(out, health, all)?;
     if all {
         write_unknowns(out, health)

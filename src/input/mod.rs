@@ -17,6 +17,7 @@ mod merge;
 mod options;
 mod period;
 mod prices;
+mod remarks;
 mod upload;
 mod values;
 mod walk;

@@ -5,38 +5,12 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::cells::{Amount, Dialect, label_in, looks_like_number, shift_point, symbol_named};
-use super::columns::{Field, Plan, Series, Slot, no_rows};
+use super::cells::{Amount, Dialect, label_in, shift_point, symbol_named};
+use super::columns::{Field, Plan, Series, Slot, listed, no_rows};
 use super::formats::{Cell, Record, Table};
+use super::remarks::{Skipped, is_remark, is_repeated_header, near_twins};
 use super::{Format, ReadOptions};
 use crate::domain::{Number, Refusal, Stamp, Symbol};
-
-/// How a row that sums up or signs off a table begins.
-const FOOTER_WORDS: [&str; 22] = [
-    "total",
-    "totals",
-    "subtotal",
-    "grand",
-    "sum",
-    "summe",
-    "gesamt",
-    "totale",
-    "average",
-    "avg",
-    "mean",
-    "count",
-    "rows",
-    "source",
-    "copyright",
-    "note",
-    "notes",
-    "generated",
-    "exported",
-    "downloaded",
-    "highest",
-    "合计",
-];
-const NOTED_LINES: usize = 8;
 
 /// Where a row stood in its file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -121,10 +95,22 @@ pub fn walk<S: Sink>(
     let haul = (table.parts() > 1).then(side_by_side).flatten().map_or_else(|| walk_part(None), Ok)?;
     options.limits.check_rows(haul.entries)?;
     if haul.entries == 0 {
-        return Err(no_rows());
+        let columns = listed(plan.value_columns().map(|column| &plan.header.names[column]));
+        return Err(match haul.without_values.first_lines.first() {
+            _ if haul.rows == 0 => no_rows(),
+            line => Origin { row: 1, line: line.copied().unwrap_or(0) }.blame(
+                Refusal::invalid("no_rows", format!("no row has a value in {columns}"))
+                    .remedy("give at least one, or leave out rows that have none"),
+            ),
+        });
     }
-    let notes = [(haul.without_values, "holds no value"), (haul.not_data, "is not data")];
-    Ok((haul.sink, notes.into_iter().filter_map(|(skipped, why)| skipped.note(why)).collect()))
+    let skipped = [
+        (haul.without_values, "holds no value"),
+        (haul.not_data, "is not data"),
+        (haul.years, "sums up a year"),
+    ];
+    let notes = skipped.into_iter().filter_map(|(skipped, why)| skipped.note(why));
+    Ok((haul.sink, notes.chain(near_twins(&haul.symbols)).collect()))
 }
 
 #[derive(Default)]
@@ -134,6 +120,9 @@ struct Haul<S> {
     entries: usize,
     without_values: Skipped,
     not_data: Skipped,
+    years: Skipped,
+    /// By their names as written.
+    symbols: HashMap<String, Symbol>,
 }
 
 impl<S: Sink> Haul<S> {
@@ -143,40 +132,9 @@ impl<S: Sink> Haul<S> {
         self.entries += later.entries;
         self.without_values.append(later.without_values);
         self.not_data.append(later.not_data);
+        self.years.append(later.years);
+        self.symbols.extend(later.symbols);
         self
-    }
-}
-
-#[derive(Default)]
-struct Skipped {
-    count: usize,
-    first_lines: Vec<u32>,
-}
-
-impl Skipped {
-    fn add(&mut self, line: u32) {
-        self.count += 1;
-        if self.first_lines.len() < NOTED_LINES && line > 0 {
-            self.first_lines.push(line);
-        }
-    }
-
-    fn append(&mut self, later: Self) {
-        self.count += later.count;
-        self.first_lines.extend(later.first_lines);
-    }
-
-    fn note(self, why: &str) -> Option<String> {
-        let lines: Vec<String> = self.first_lines.iter().take(NOTED_LINES).map(u32::to_string).collect();
-        match (self.count, lines.len()) {
-            (0, _) => None,
-            (count, 0) => Some(format!("Skipped each row that {why}: {count} in all.")),
-            (1, _) => Some(format!("Skipped line {}, which {why}.", lines[0])),
-            (count, shown) => {
-                let more = if count > shown { format!(" and {} more", count - shown) } else { String::new() };
-                Some(format!("Skipped each line that {why}: {}{more}.", lines.join(", ")))
-            }
-        }
     }
 }
 
@@ -187,15 +145,13 @@ struct Walker<'a, S> {
     format: Format,
     /// The fewest cells that reach every column in use.
     min_cells: usize,
-    symbols: HashMap<String, Symbol>,
     haul: Haul<S>,
 }
 
 impl<'a, S: Sink> Walker<'a, S> {
     fn new(table: &dyn Table, plan: &'a Plan, dialect: &'a Dialect<'a>, options: &'a ReadOptions) -> Self {
         let min_cells = plan.fields().map(|(_, slot)| slot.column + 1).max().unwrap_or(0);
-        let (symbols, haul) = Default::default();
-        Self { plan, dialect, options, format: table.format(), min_cells, symbols, haul }
+        Self { plan, dialect, options, format: table.format(), min_cells, haul: Haul::default() }
     }
 
     fn visit(&mut self, record: Record) -> Result<(), Refusal> {
@@ -207,8 +163,12 @@ impl<'a, S: Sink> Walker<'a, S> {
             Ok(stamp) => self.read_row(record, stamp, origin),
             Err(refusal) if matches!(self.format, Format::Json | Format::Parquet) => Err(refusal),
             Err(_) if record.filled().next().is_none() => Ok(()),
-            Err(_) if self.is_repeated_header(record) || self.is_remark(record) => {
+            Err(_) if is_repeated_header(self.plan, record) || is_remark(self.plan, record) => {
                 self.haul.not_data.add(record.line);
+                Ok(())
+            }
+            Err(_) if self.dialect.is_year_among_months(self.plan.time.cell(record)) => {
+                self.haul.years.add(record.line);
                 Ok(())
             }
             Err(refusal) => self.check_width(record).and(Err(refusal)),
@@ -280,11 +240,11 @@ impl<'a, S: Sink> Walker<'a, S> {
             return Ok(entry.series.symbol.clone().unwrap_or_default());
         };
         entry.with_label(slot.column_in(entry.record), |name| {
-            if let Some(symbol) = self.symbols.get(name) {
+            if let Some(symbol) = self.haul.symbols.get(name) {
                 return Ok(symbol.clone());
             }
             let symbol = symbol_named(name)?;
-            self.symbols.insert(name.to_owned(), symbol.clone());
+            self.haul.symbols.insert(name.to_owned(), symbol.clone());
             Ok(symbol)
         })
     }
@@ -307,32 +267,6 @@ impl<'a, S: Sink> Walker<'a, S> {
         Err(Refusal::invalid("ragged_row", format!("the header has {names} cells but this row has {cells}"))
             .value(shown.join(" | "))
             .remedy(remedy))
-    }
-
-    fn is_repeated_header(&self, record: Record) -> bool {
-        let header = &self.plan.header;
-        self.plan
-            .value_columns()
-            .all(|column| record.cell(column).label().eq_ignore_ascii_case(&header.names[column]))
-    }
-
-    /// Whether a record with no time is a total or a remark, rather than data gone wrong.
-    fn is_remark(&self, record: Record) -> bool {
-        let first = record.filled().next().map(|cell| cell.label().to_lowercase()).unwrap_or_default();
-        let word = first.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-        // Spreadsheets' errors, and dates too wide for their column, also start with `#`.
-        let is_comment = first.starts_with("# ") || first.starts_with('©');
-        let is_label = FOOTER_WORDS.contains(&word) || is_comment || first.ends_with(':');
-        // A model called `mean-reversion` is no footer: its row has something in the time column.
-        let time = self.plan.time.cell(record);
-        if is_label && (time.is_blank() || self.plan.time.column == 0 || record.filled().count() == 2) {
-            return true;
-        }
-        let text: String = record.filled().map(Cell::label).collect();
-        let digits = text.bytes().filter(u8::is_ascii_digit).count();
-        let has_values = self.plan.value_columns().any(|column| looks_like_number(record.cell(column)));
-        let is_full = self.plan.fields().all(|(_, slot)| !slot.cell(record).is_blank());
-        !has_values && !is_full && digits * 3 <= text.len()
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod alerts;
 mod api;
+mod check;
 mod dashboard;
 mod faults;
+mod input;
 mod monitoring;
 mod serve;
 mod storage;

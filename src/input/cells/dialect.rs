@@ -3,9 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+use super::clock::Clock;
 use super::number::{self, Amount, is_missing};
 use super::numeric_time::{Numeral, NumericTimes};
-use super::time::{Clock, Written, looks_like_time, not_a_time, within_range};
+use super::time::{Written, looks_like_time, not_a_time, within_range};
 use crate::domain::{Refusal, Stamp};
 use crate::input::columns::Plan;
 use crate::input::formats::{Cell, Record, Table, not_unicode};
@@ -55,13 +56,19 @@ impl<'a> Dialect<'a> {
         within_range(stamp)
     }
 
+    /// Whether a cell is a bare year in a column of months, as under Kenneth French's monthly tables.
+    pub fn is_year_among_months(&self, cell: &Cell) -> bool {
+        let has_months =
+            || self.times.get().is_some_and(|t| t.as_ref().is_ok_and(|t| t.numeric.are_months()));
+        Numeral::of(cell).is_some_and(|numeral| (1800..=2200).contains(&numeral.whole())) && has_months()
+    }
+
     /// Joins a date to the time of day in another column.
     pub fn with_clock(day: Stamp, cell: &Cell) -> Result<Stamp, Refusal> {
         if cell.is_blank() {
             return Ok(day);
         }
-        let clock = Clock::parse(&cell.label());
-        let clock = clock.ok_or_else(|| {
+        let clock = Clock::of(cell).ok_or_else(|| {
             Refusal::invalid("invalid_time", "not a time of day").remedy("write it as 14:30")
         })?;
         within_range(clock.on(day.clock(None).midnight()))

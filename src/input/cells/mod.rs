@@ -1,12 +1,14 @@
 //! Numbers, times and labels as people write them.
 
+mod clock;
 mod dialect;
 mod label;
 mod number;
 mod numeric_time;
 mod time;
 
+pub use clock::{Zone, looks_like_clock, parse_zone};
 pub use dialect::Dialect;
 pub use label::{formula_safe, label_in, stored_label, symbol_named};
 pub use number::{Amount, is_missing, looks_like_number, number_in, shift_point};
-pub use time::{looks_like_clock, looks_like_time, parse_time, year_out_of_range};
+pub use time::{looks_like_time, parse_time, year_out_of_range};

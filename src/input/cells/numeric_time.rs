@@ -1,6 +1,7 @@
 //! Times written as bare numbers, whose meaning only the whole column shows.
 
-use super::time::{clock_micros, date};
+use super::clock::clock_micros;
+use super::time::date;
 use crate::domain::{Stamp, Time};
 use crate::input::formats::Cell;
 
@@ -88,6 +89,10 @@ impl NumericTimes {
         }
         self.all_calendar = self.all_calendar && numeral.as_calendar().is_some();
         self.all_recent &= (946_684_800..4_102_444_800).contains(&(numeral.whole() / numeral.epoch_unit()));
+    }
+
+    pub fn are_months(&self) -> bool {
+        (180_001..=220_012).contains(&self.largest.whole())
     }
 
     pub fn read(&self, numeral: Numeral) -> Option<Stamp> {

@@ -1,9 +1,9 @@
 //! One date or time, in its usual spellings.
 
-use chrono::{NaiveDate, Offset, TimeZone};
-use chrono_tz::Tz;
+use chrono::NaiveDate;
 use unicode_normalization::UnicodeNormalization;
 
+use super::clock::{Clock, split_where};
 use super::numeric_time::{Numeral, NumericTimes};
 use crate::domain::{Refusal, Stamp, Time};
 use crate::input::DateOrder;
@@ -31,23 +31,6 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 const FILLERS: [&str; 14] =
     ["t", "st", "nd", "rd", "th", "de", "of", "at", "年", "月", "日", "년", "월", "일"];
-/// Only abbreviations with one meaning: IST, CST and BST have several.
-const ZONES: [(&str, i32); 14] = [
-    ("z", 0),
-    ("utc", 0),
-    ("gmt", 0),
-    ("est", -5),
-    ("edt", -4),
-    ("cdt", -5),
-    ("pst", -8),
-    ("pdt", -7),
-    ("cet", 1),
-    ("cest", 2),
-    ("jst", 9),
-    ("kst", 9),
-    ("hkt", 8),
-    ("sgt", 8),
-];
 
 /// A time taken apart, before the order of its date is known.
 #[derive(Debug, Clone, Copy)]
@@ -76,95 +59,6 @@ impl Unordered {
             | (DateOrder::Mdy, [month, day, year])
             | (DateOrder::Ymd, [year, month, day]) => date(full_year(year), month, day),
         }
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Clock {
-    micros: i64,
-    zone: Option<Zone>,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Zone {
-    Offset(i32),
-    Named(Tz),
-}
-
-impl Clock {
-    /// `09:30`, `9:30:15.25 PM` or `093000`, and then any zone.
-    pub fn parse(text: &str) -> Option<Self> {
-        let (digits, rest) = split_where(text, |c| !c.is_ascii_digit() && c != ':');
-        let number = |part: &str| part.parse::<i64>().ok().filter(|_| part.len() <= 2);
-        let mut parts = digits.split(':');
-        let (mut hour, minute, second) = match (parts.next()?, parts.next(), parts.next(), parts.next()) {
-            (hour, Some(minute), second, None) => {
-                (number(hour)?, number(minute)?, second.map_or(Some(0), number)?)
-            }
-            (all, None, ..) if all.len() == 6 => {
-                (number(&all[..2])?, number(&all[2..4])?, number(&all[4..])?)
-            }
-            _ => return None,
-        };
-        let (decimals, rest) = rest
-            .strip_prefix(['.', ','])
-            .map_or(("", rest), |rest| split_where(rest, |c| !c.is_ascii_digit()));
-        let micros = decimals
-            .bytes()
-            .chain([b'0'; 6])
-            .take(6)
-            .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
-        let mut rest = rest.trim_start();
-        for (half, hours) in [("am", 0), ("a.m.", 0), ("pm", 12), ("p.m.", 12)] {
-            if let Some((word, after)) = rest.split_at_checked(half.len())
-                && word.eq_ignore_ascii_case(half)
-                && (after.is_empty() || after.starts_with(' '))
-                && hour <= 12
-            {
-                (hour, rest) = (hour % 12 + hours, after.trim_start());
-            }
-        }
-        let zone = if rest.is_empty() { None } else { Some(parse_zone(rest)?) };
-        Some(Self { micros: clock_micros(hour, minute, second)? + micros, zone })
-    }
-
-    pub fn on(self, day: Time) -> Stamp {
-        let local = Time(day.0 + self.micros);
-        let offset_seconds = match self.zone {
-            None => return Stamp::Local(local),
-            Some(Zone::Offset(seconds)) => seconds,
-            Some(Zone::Named(zone)) => {
-                let utc = Stamp::Local(local).instant(Some(zone));
-                let offset_seconds =
-                    zone.offset_from_utc_datetime(&utc.utc().naive_utc()).fix().local_minus_utc();
-                return Stamp::Instant { utc, offset_seconds };
-            }
-        };
-        Stamp::Instant { utc: Time(local.0 - i64::from(offset_seconds) * Time::SECOND), offset_seconds }
-    }
-}
-
-fn parse_zone(text: &str) -> Option<Zone> {
-    let (name, rest) = split_where(text, |c| !c.is_ascii_alphabetic());
-    let hours = ZONES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|zone| zone.1);
-    // After an offset, a name in brackets only repeats it.
-    let offset = split_where(rest, |c| c == '[' || c == '(').0.trim();
-    match (hours, offset.as_bytes()) {
-        (Some(hours), []) => Some(Zone::Offset(hours * 3600)),
-        (Some(0) | None, [sign @ (b'+' | b'-'), ..]) if hours.is_some() || name.is_empty() => {
-            let digits = split_where(&offset[1..], |c| c == ' ').0;
-            let (hours, minutes) = match digits.split_once(':') {
-                Some(parts) => parts,
-                None if digits.len() == 4 => digits.split_at_checked(2)?,
-                None => (digits, "0"),
-            };
-            let (hours, minutes) =
-                (i32::from(hours.parse::<u8>().ok()?), i32::from(minutes.parse::<u8>().ok()?));
-            let seconds = (hours * 60 + minutes) * if *sign == b'-' { -60 } else { 60 };
-            (hours < 24 && minutes < 60).then_some(Zone::Offset(seconds))
-        }
-        _ if text.contains('/') => text.trim_matches(['[', ']']).parse().ok().map(Zone::Named),
-        _ => None,
     }
 }
 
@@ -289,10 +183,6 @@ fn parse_day(text: &str) -> Option<Day> {
     known.map(Day::Known)
 }
 
-fn split_where(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
-    text.split_at(text.find(ends).unwrap_or(text.len()))
-}
-
 fn full_year(year: i64) -> i64 {
     match year {
         ..PIVOT_YEAR => year + 2000,
@@ -305,12 +195,6 @@ fn full_year(year: i64) -> i64 {
 pub fn date(year: i64, month: i64, day: i64) -> Option<Time> {
     let date = NaiveDate::from_ymd_opt(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?)?;
     Some(Time(i64::from(date.to_epoch_days()) * Time::DAY))
-}
-
-/// 24:00 is the end of the day.
-pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
-    let seconds = hour * 3600 + minute * 60 + second;
-    (seconds <= 86_400 && minute < 60 && second < 60).then_some(seconds * Time::SECOND)
 }
 
 pub fn not_a_time() -> Refusal {
@@ -348,10 +232,6 @@ pub fn looks_like_time(cell: &Cell) -> bool {
         (None, Cell::Text(text)) => Written::parse(text).is_some(),
         (None, cell) => matches!(cell, Cell::Stamp(_)),
     }
-}
-
-pub fn looks_like_clock(cell: &Cell) -> bool {
-    cell.as_text().is_some_and(|text| Clock::parse(text).is_some())
 }
 
 #[cfg(test)]

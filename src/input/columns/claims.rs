@@ -126,11 +126,13 @@ impl<'a> Claims<'a> {
     /// The time, and the time of day if it has a column of its own.
     pub fn time(&mut self) -> Result<(Slot, Option<Slot>), Refusal> {
         if self.columns_of(Field::Time).nth(1).is_some() && !self.has(Field::Clock) {
-            let is_clock = |cell: &Cell| looks_like_clock(cell) && !looks_like_time(cell);
-            let clock = self
-                .claims
-                .iter()
-                .position(|c| c.field == Field::Time && self.tally(c.column, is_clock).0 > 0);
+            let is_clock = |claim: &Claim| {
+                // Six digits could also be a month, so they count only under the name `time`.
+                let fits =
+                    |cell: &Cell| looks_like_clock(cell) && (claim.rank == 1 || !looks_like_number(cell));
+                claim.field == Field::Time && self.mostly(claim.column, fits)
+            };
+            let clock = self.claims.iter().position(is_clock);
             clock.into_iter().for_each(|at| self.claims[at].field = Field::Clock);
         }
         let time = match self.slot(Field::Time)? {
@@ -146,10 +148,13 @@ impl<'a> Claims<'a> {
         Ok((time, clock))
     }
 
-    /// A price can pass for a spreadsheet's day number, so only the first column may hold bare numbers.
+    /// A price can pass for a spreadsheet's day number, so bare numbers count only in an index column.
     fn unnamed_time(&self) -> Result<Slot, Refusal> {
         let holds_times = |&column: &usize| {
-            self.mostly(column, |cell| looks_like_time(cell) && (column == 0 || !looks_like_number(cell)))
+            let is_index = column == 0 || self.header.names[column].is_empty();
+            let (times, others) =
+                self.tally(column, |cell| looks_like_time(cell) && (is_index || !looks_like_number(cell)));
+            times > 0 && (is_index || times > others)
         };
         let candidates = self.unknown.iter().copied().chain(self.columns_of(Field::Ignore));
         match candidates.filter(holds_times).min() {

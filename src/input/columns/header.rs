@@ -66,7 +66,7 @@ impl Header {
         let Some(first) = data.first() else { return Self::default() };
         let width = data.iter().map(|record| record.cells.len()).max().unwrap_or(0);
         let mut names: Vec<String> = (1..=width).map(|number| number.to_string()).collect();
-        let open = 1 + usize::from(looks_like_clock(first.cell(1)));
+        let open = 1 + usize::from(looks_like_clock(first.cell(1)) && !looks_like_number(first.cell(1)));
         let is_bar = |record: &Record, mark| {
             let [open, high, low, close] = [0, 1, 2, 3].map(|at| number_in(record.cell(open + at), mark));
             Some(0.0) < low && [open, close].iter().all(|price| low <= *price && *price <= high)
@@ -125,10 +125,9 @@ fn one_row(above: &[Record], data: Option<&Record>, choices: &[ColumnChoice]) ->
     let is_known = |text: &&str| Name::of(text).is_known() || choices.iter().any(|choice| choice.names(text));
     let names_all_numbers = |record: Record| {
         let Some(data) = data else { return false };
-        let numbers = (0..data.cells.len()).filter(|&at| at > 0 && looks_like_number(data.cell(at)));
-        numbers
-            .filter(|&at| !record.cell(at).is_blank() || !looks_like_time(data.cell(at)))
-            .all(|at| !record.cell(at).is_blank())
+        let time = data.cells.iter().position(looks_like_time);
+        let is_number = |&at: &usize| at > 0 && Some(at) != time && looks_like_number(data.cell(at));
+        (0..data.cells.len()).filter(is_number).all(|at| !record.cell(at).is_blank())
     };
     let merit = |record: Record| {
         let has_time = record.filled().count() > 1 && record.filled().any(|cell| is_named(cell, Field::Time));
@@ -152,23 +151,30 @@ fn one_row(above: &[Record], data: Option<&Record>, choices: &[ColumnChoice]) ->
 /// pandas writes fields in one row and tickers in another, in either order, then the index's name.
 fn two_rows(above: &[Record]) -> Option<(Header, usize)> {
     (1..above.len()).find_map(|second| {
-        let closes =
-            |record: Record| record.cells.iter().skip(1).filter(|cell| is_named(cell, Field::Close)).count();
         let (upper, lower) = (above[second - 1], above[second]);
+        let position = |record: Record, field| record.cells.iter().position(|cell| is_named(cell, field));
+        let index = above.get(second + 1).filter(|record| record.filled().count() == 1);
+        let index = index.and_then(|record| Some((*record, position(*record, Field::Time)?)));
+        let label = position(upper, Field::Symbol).or(position(lower, Field::Symbol));
+        let time = index.map(|(_, column)| column).or(label).unwrap_or(0);
+        let others = || (0..upper.cells.len()).filter(|&column| column != time);
+        let closes = |record: Record| others().filter(|&at| is_named(record.cell(at), Field::Close)).count();
         let (fields, tickers) = if closes(upper) > 0 { (upper, lower) } else { (lower, upper) };
-        let index =
-            above.get(second + 1).filter(|r| r.filled().count() == 1 && is_named(r.cell(0), Field::Time));
-        let (mut names, tickers_named) = (labels(fields), is_named(tickers.cell(0), Field::Symbol));
+        let mut names = labels(fields);
         let repeats = names.iter().filter(|name| name.eq_ignore_ascii_case("close")).count() > 1;
         let fits = closes(fields) > 0
             && closes(tickers) == 0
-            && !tickers.cell(0).label().contains(|c: char| c.is_ascii_digit())
-            && (1..names.len()).all(|at| !tickers.cell(at).is_blank());
-        (fits && (tickers_named || index.is_some() || repeats)).then(|| {
-            names[0] = index.map_or("Date".to_owned(), |index| index.cell(0).to_string());
-            let mut tickers = labels(tickers);
-            tickers.resize(names.len(), String::new());
-            (Header { tickers, ..Header::new(names, index.unwrap_or(&lower).line) }, second - 1)
-        })
+            && upper.cells.len() == lower.cells.len()
+            && !tickers.filled().any(|cell| looks_like_time(cell) && !looks_like_number(cell))
+            && others().all(|at| tickers.cell(at).is_blank() == fields.cell(at).is_blank());
+        let is_signed = position(tickers, Field::Symbol).is_some() || index.is_some() || repeats;
+        if !(fits && is_signed) {
+            return None;
+        }
+        let mut tickers = labels(tickers);
+        tickers.get_mut(time)?.clear();
+        names[time] = index.map_or("Date".to_owned(), |(record, _)| record.cell(time).to_string());
+        let line = index.map_or(lower.line, |(record, _)| record.line);
+        Some((Header { tickers, ..Header::new(names, line) }, second - 1))
     })
 }

@@ -35,7 +35,7 @@ words! {
 const ALIASES: [(Field, &str); 14] = [
     (
         Field::Time,
-        "date, datetime, timestamp, opentime, tradedate, tradingdate, observationdate, timeopen, starttime, \
+        "date, datetime, opentime, timeopen, timestamp, tradedate, tradingdate, observationdate, starttime, \
          gmttime, localtime, utctime, timeutc, dateutc, ts, dt, ds, unix, unixtime, unixtimestamp, epoch, dates, \
          datum fecha data 日期 日付 날짜 일자 дата tarih tanggal ngày, \
          zeit uhrzeit hora heure ora tijd czas 时间 時間 время, closetime, day, week, month, period",
@@ -57,19 +57,19 @@ const ALIASES: [(Field, &str); 14] = [
     ),
     (
         Field::Open,
-        "openprice erster eröffnung eröffn eröffnungskurs ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値 시가 откр",
+        "openprice priceopen erster eröffnung eröffn eröffnungskurs ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値 시가 откр",
     ),
     (
         Field::High,
-        "highprice hoch tageshoch haut plushaut máximo máxima massimo najwyzszy 高 最高 最高价 高値 고가 макс",
+        "highprice pricehigh hoch tageshoch haut plushaut máximo máxima massimo najwyzszy 高 最高 最高价 高値 고가 макс",
     ),
     (
         Field::Low,
-        "lowprice tief tagestief bas plusbas mínimo mínima minimo najnizszy 低 最低 最低价 安値 저가 мин",
+        "lowprice pricelow tief tagestief bas plusbas mínimo mínima minimo najnizszy 低 最低 最低价 安値 저가 мин",
     ),
     (
         Field::Close,
-        "closeprice closingprice closing closelast schlusskurs schluss schlusspreis clôture cloture cierre chiusura \
+        "closeprice priceclose closingprice closing closelast schlusskurs schluss schlusspreis clôture cloture cierre chiusura \
          fechamento slot slotkoers zamkniecie 收盘 收盘价 收市 終値 종가 закрытие kapanış, \
          adjclose adjustedclose, settle settlement, \
          last lastprice pxlast ltp zuletzt letzter dernier último ultimo laatste ostatnio şimdi, \
@@ -81,6 +81,9 @@ const ALIASES: [(Field, &str); 14] = [
          dividends stocksplits",
     ),
 ];
+
+/// In capitals, these aliases head a stock's column in a wide table more often than not.
+const TICKERS: [&str; 10] = ["BAS", "DATA", "DAY", "DS", "DT", "NR", "ORA", "ROW", "SYM", "TS"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Name {
@@ -104,6 +107,9 @@ impl Name {
             return Self::Field(field, rank);
         }
         let name = name.trim();
+        if TICKERS.contains(&name) {
+            return Self::Unknown;
+        }
         if let Some((prefix, tag)) = name.split_once('.') {
             match prefix {
                 "tag" | "tags" => return Self::Tag(tag.trim().nfc().collect()),

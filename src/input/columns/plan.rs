@@ -227,7 +227,7 @@ impl Planner<'_> {
             fields.iter().filter_map(|field| slot(field).transpose()).collect::<Result<Vec<_>, _>>()
         };
         let tickers = &self.header.tickers;
-        let distinct: indexmap::IndexSet<&String> = tickers.iter().skip(1).collect();
+        let distinct: indexmap::IndexSet<&String> = tickers.iter().filter(|name| !name.is_empty()).collect();
         if distinct.is_empty() {
             return Ok(vec![Series { values: values(&|_| true)?, ..Series::default() }]);
         }

@@ -86,13 +86,13 @@ fn sniff_separator(head: &str) -> u8 {
             records += 1;
             if record.cells.len() > 1 {
                 let is_known = |cell: &&Cell| cell.as_text().is_some_and(|text| Name::of(text).is_known());
+                let has_time = record.cells.iter().any(looks_like_time);
                 // Spaces also split titles and times of day, so they must win by a wide margin.
-                let weight = if *separator == b' ' { 1 } else { 4 };
-                evidence += weight
-                    * match record.cells.iter().any(looks_like_time) {
-                        true => 1,
-                        false => record.cells.iter().filter(is_known).count(),
-                    };
+                evidence += match (*separator, has_time) {
+                    (b' ', _) => usize::from(has_time),
+                    (_, true) => 4,
+                    (_, false) => 4 * record.cells.iter().filter(is_known).count(),
+                };
             }
             Ok(if records < SNIFFED_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         });

@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
+use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::table::{Cell, MAX_COLUMNS, Record, Table, Visit, too_many_columns};
 use super::{damaged, guarded};
 use crate::domain::{Refusal, Stamp, Time};
-use crate::input::cells::shift_point;
+use crate::input::cells::{Zone, parse_zone, shift_point};
 use crate::input::{Format, Limits};
 
 const WHAT: &str = "Parquet file";
@@ -22,6 +24,7 @@ const BATCH_CELLS: usize = 1 << 14;
 pub struct Parquet {
     file: SerializedFileReader<Bytes>,
     names: Vec<Cow<'static, str>>,
+    zone: Zone,
 }
 
 pub fn open(bytes: &[u8], limits: Limits) -> Result<Parquet, Refusal> {
@@ -41,8 +44,26 @@ pub fn open(bytes: &[u8], limits: Limits) -> Result<Parquet, Refusal> {
     limits.check_bytes(total(
         &mut groups.iter().flat_map(|group| group.columns()).map(|c| c.uncompressed_size()),
     ))?;
-    let names = columns.iter().map(|column| column.path().string().into()).collect();
-    Ok(Parquet { file, names })
+    let names: Vec<_> = columns.iter().map(|column| column.path().string().into()).collect();
+    let zone = arrow_zone(file.metadata().file_metadata(), &names).unwrap_or(Zone::Offset(0));
+    Ok(Parquet { file, names, zone })
+}
+
+/// Parquet keeps instants in UTC, which puts Tokyo's midnight on the day before. pandas and polars
+/// leave the zone in an Arrow schema, a flatbuffer in which every text follows its length.
+fn arrow_zone(metadata: &FileMetaData, names: &[Cow<str>]) -> Option<Zone> {
+    let entry = metadata.key_value_metadata()?.iter().find(|entry| entry.key == "ARROW:schema")?;
+    let schema = BASE64_STANDARD.decode(entry.value.as_ref()?).ok()?;
+    let texts = (0..schema.len()).step_by(4).filter_map(|at| {
+        let (length, rest) = schema[at..].split_first_chunk()?;
+        let length =
+            usize::try_from(u32::from_le_bytes(*length)).ok().filter(|length| (3..40).contains(length))?;
+        str::from_utf8(rest.get(..length)?).ok()
+    });
+    let mut zones =
+        texts.filter_map(|text| parse_zone(text).filter(|_| !names.iter().any(|name| name == text)));
+    // With several zones there is no telling which is the time column's.
+    zones.next().filter(|first| zones.all(|zone| zone == *first))
 }
 
 impl Table for Parquet {
@@ -84,7 +105,7 @@ impl Parquet {
             cells.resize(rows * width, Cell::Empty);
             for (at, (reader, column)) in readers.iter_mut().zip(columns).enumerate() {
                 let target = &mut cells[at..].iter_mut().step_by(width);
-                guarded(WHAT, || read_column(reader, column, target))?;
+                guarded(WHAT, || read_column(reader, column, self.zone, target))?;
             }
             for cells in cells.chunks(width) {
                 if visit(Record { cells, line: 0 })?.is_break() {
@@ -99,7 +120,12 @@ impl Parquet {
 
 type Target<'t, 'c> = &'t mut dyn ExactSizeIterator<Item = &'c mut Cell<'static>>;
 
-fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, target: Target) -> Result<(), Refusal> {
+fn read_column(
+    reader: &mut ColumnReader,
+    column: &ColumnDescriptor,
+    zone: Zone,
+    target: Target,
+) -> Result<(), Refusal> {
     if column.max_rep_level() > 0 {
         target.for_each(|cell| *cell = Cell::Unusable("a list"));
         return Ok(());
@@ -110,10 +136,10 @@ fn read_column(reader: &mut ColumnReader, column: &ColumnDescriptor, target: Tar
             fill(reader, column, target, |&value| Cell::text(if value { "true" } else { "false" }))
         }
         ColumnReader::Int32ColumnReader(reader) => {
-            fill(reader, column, target, |&value| from_integer(value.into(), column))
+            fill(reader, column, target, |&value| from_integer(value.into(), column, zone))
         }
         ColumnReader::Int64ColumnReader(reader) => {
-            fill(reader, column, target, |&value| from_integer(value, column))
+            fill(reader, column, target, |&value| from_integer(value, column, zone))
         }
         ColumnReader::Int96ColumnReader(reader) => {
             fill(reader, column, target, |value| Cell::Stamp(Stamp::Local(Time(value.to_micros()))))
@@ -151,7 +177,7 @@ fn fill<T: DataType>(
     Ok(())
 }
 
-fn from_integer(value: i64, column: &ColumnDescriptor) -> Cell<'static> {
+fn from_integer(value: i64, column: &ColumnDescriptor, zone: Zone) -> Cell<'static> {
     let (micros, in_utc) = match (column.logical_type_ref(), column.converted_type()) {
         (Some(LogicalType::Timestamp(stamp)), _) => match stamp.unit {
             TimeUnit::MILLIS => (value.saturating_mul(1000), stamp.is_adjusted_to_u_t_c),
@@ -166,7 +192,7 @@ fn from_integer(value: i64, column: &ColumnDescriptor) -> Cell<'static> {
         _ => return Cell::Integer(value),
     };
     let time = Time(micros);
-    Cell::Stamp(if in_utc { Stamp::Instant { utc: time, offset_seconds: 0 } } else { Stamp::Local(time) })
+    Cell::Stamp(if in_utc { zone.stamp(time) } else { Stamp::Local(time) })
 }
 
 fn from_bytes(bytes: &[u8], column: &ColumnDescriptor) -> Cell<'static> {
