@@ -2,10 +2,7 @@
 
 export PATH := $(CURDIR)/target/tools:$(PATH)
 
-PYTHON_TESTS := tests $(wildcard clients/python)
-PYTHON_SOURCE := $(wildcard clients/python/edgewatch clients/python/src)
-
-.PHONY: run install test test-rust test-python lint soak
+.PHONY: run install test test-rust test-python lint soak bench
 
 run: ## Serve the demo, a generated fleet. ARGS='--listen 127.0.0.1:9000' passes flags on
 	@scripts/need cc postgres
@@ -24,7 +21,7 @@ test-rust:
 test-python: .venv/installed tests/browser/node_modules
 	@scripts/need cc postgres chromium curl
 	cargo build --locked
-	.venv/bin/pytest $(PYTHON_TESTS)
+	.venv/bin/pytest
 
 lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type checkers
 	@scripts/need cc
@@ -32,12 +29,17 @@ lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type
 	cargo clippy --locked --all-targets -- -D warnings
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
-	$(if $(PYTHON_SOURCE),.venv/bin/mypy --strict $(PYTHON_SOURCE))
+	.venv/bin/mypy
 	npm run --prefix tests/browser lint
 
 soak: ## The long forms of the fault tests, on a release build
 	@scripts/need cc postgres
 	EDGEWATCH_SOAK=1 cargo test --release --locked --test suite -- faults:: --test-threads=1 --nocapture
+
+bench: target/bench-venv/installed ## Time everything beside its floor or peer. ARGS='check bulk' picks sections
+	@scripts/need cc postgres wrk
+	cargo build --release --locked
+	@PYTHONPATH=clients/python/src MPLBACKEND=Agg target/bench-venv/bin/python -m benches $(ARGS)
 
 tests/browser/node_modules: tests/browser/package-lock.json
 	@scripts/need node
@@ -45,8 +47,10 @@ tests/browser/node_modules: tests/browser/package-lock.json
 	@touch $@
 
 .venv/installed: tests/requirements.txt
+target/bench-venv/installed: benches/requirements.txt
+.venv/installed target/bench-venv/installed:
 	@scripts/need python
-	@echo "Installing the Python packages of tests/requirements.txt into .venv"
-	python3 -m venv .venv
-	.venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@echo "Installing the Python packages of $^ into $(@D)"
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	@touch $@

@@ -1,0 +1,1 @@
+"""Times edgewatch beside its floors and peers. docs/performance.md has the method."""

@@ -1,0 +1,31 @@
+-- For wrk: posts one row a request, and never the same row twice.
+-- Arguments: key, prefix of the models' ids, their number, forecasts|returns|both, a file of days, pause in ms.
+
+local days, sent = {}, 0
+local head, prefix, models, call, pause
+
+function init(args)
+  head = " HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " .. args[1] .. "\r\nContent-Length: "
+  prefix, models, call, pause = args[2], tonumber(args[3]), args[4], tonumber(args[6])
+  for day in io.lines(args[5]) do
+    days[#days + 1] = day
+  end
+  -- wrk sets a timer for every request if this function exists at all.
+  if pause > 0 then
+    delay = function() return pause end
+  end
+end
+
+function request()
+  -- Past the last day the time is empty, which is refused and so fails the run.
+  local body = '{"time":"' .. (days[math.floor(sent / models) + 1] or "") .. '"'
+  if call ~= "returns" then
+    body = body .. ',"forecast":' .. math.random(-9999, 9999) / 1e4
+  end
+  if call ~= "forecasts" then
+    body = body .. ',"realised":' .. math.random(-17000, 17000) / 1e6
+  end
+  local path = "/v1/models/" .. prefix .. sent % models .. (call == "returns" and "/returns" or "/forecasts")
+  sent = sent + 1
+  return "POST " .. path .. head .. #body + 1 .. "\r\n\r\n" .. body .. "}"
+end

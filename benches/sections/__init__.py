@@ -1,0 +1,1 @@
+"""Each section is a function that takes the run and yields rows of the table."""

@@ -1,0 +1,94 @@
+"""Rows over HTTP, beside the same rows given straight to the same Postgres."""
+
+import statistics
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from .. import inputs
+from ..run import Run, seconds
+from ..service import Load, Service, finish, serve
+from ..table import Beside, Row
+
+CONNECTIONS = 64
+MODELS_A_CONNECTION = 16
+MODELS = CONNECTIONS * MODELS_A_CONNECTION
+FLOOR_TABLE = """CREATE TABLE floor (
+    model text COLLATE "C", time timestamptz, symbol text COLLATE "C" DEFAULT '', forecast float8, realised float8,
+    PRIMARY KEY (model, time, symbol))"""
+# As in the HTTP load, each statement is for another model, and the days come in order.
+NEXT_KEY = f"""\\set model :client_id * {MODELS_A_CONNECTION} + :n % {MODELS_A_CONNECTION}
+\\set day :n / {MODELS_A_CONNECTION}
+\\set n :n + 1
+"""
+KEY = "'{}' || :model::int, to_timestamp(:day::int * 86400.0)"
+
+
+def single(run: Run) -> Iterator[Row]:
+    duration, warm_up = run.size(6, least=1), 30
+    # Enough forecasts for 100,000 returns a second.
+    days = 100 * duration
+    with serve(run) as service:
+        service.sql(FLOOR_TABLE)
+        service.add_fleet(inputs.names("a", MODELS), warm_up, backtest_share=0)
+        insert = f"INSERT INTO floor (model, time, forecast) VALUES ({KEY.format('a')}, 0.5);"
+        floor = Beside("pgbench", service.pgbench(NEXT_KEY + insert, CONNECTIONS, duration))
+        service.settle()
+        rate = finish(service.post_rows(Load("forecasts", "a", MODELS, warm_up, 5000, CONNECTIONS, duration)))
+        yield Row(f"Single-row POSTs, {CONNECTIONS} connections", rate, "rate", floor, must=1, aim=2)
+
+        service.add_fleet(inputs.names("b", MODELS), warm_up, backtest_share=0)
+        forecasts = inputs.fleet(inputs.names("b", MODELS), days, warm_up).drop("realised")
+        service.store("/v1/observations", inputs.csv(forecasts), forecasts.height)
+        service.sql(
+            "INSERT INTO floor (model, time, forecast) SELECT 'b' || model, to_timestamp(day * 86400.0), 0.5 "
+            f"FROM generate_series(0, {MODELS - 1}) model, generate_series(0, {days - 1}) day ORDER BY 1, 2",
+            "VACUUM ANALYZE",
+        )
+        service.settle()
+        update = f"UPDATE floor SET realised = 0.01 WHERE (model, time, symbol) = ({KEY.format('b')}, '');"
+        floor = Beside("pgbench `UPDATE`", service.pgbench(NEXT_KEY + update, CONNECTIONS, duration))
+        service.settle()
+        rate = finish(service.post_rows(Load("returns", "b", MODELS, warm_up, days, CONNECTIONS, duration)))
+        yield Row("The same, filling in returns", rate, "rate", floor, must=1, aim=2)
+
+
+def bulk(run: Run) -> Iterator[Row]:
+    models, days = run.size(200), 2500
+    rows = models * days
+    with serve(run) as service:
+        service.sql(FLOOR_TABLE)
+        rounds = [bulk_round(run, service, inputs.names(f"r{number}-", models), days) for number in range(3)]
+    upload, copy, fill, update = (rows / statistics.median(times) for times in zip(*rounds, strict=True))
+    yield Row(f"An upload of {rows:,} rows", upload, "rate", Beside("`COPY`", copy), must=1, aim=2)
+    yield Row("The same, filling in returns", fill, "rate", Beside("`COPY` and `UPDATE`", update), must=0.7, aim=2)
+
+
+def bulk_round(run: Run, service: Service, models: list[str], days: int) -> list[float]:
+    """Seconds for the upload, its floor, the filling in, and its floor."""
+    rows = inputs.fleet(models, days)
+    forecasts = run.save("forecasts.csv", rows.drop("realised"))
+    returns = run.save("returns.csv", rows.drop("forecast"))
+    for model in models:
+        service.call("PUT", f"/v1/models/{model}", {})
+    steps = [
+        partial(service.store, "/v1/observations", forecasts.read_bytes(), rows.height),
+        partial(service.sql, copy_from(forecasts, "floor (model, time, forecast)")),
+        partial(service.store, "/v1/observations", returns.read_bytes(), rows.height),
+        partial(
+            service.sql,
+            'CREATE TEMP TABLE given (model text COLLATE "C", time timestamptz, realised float8)',
+            copy_from(returns, "given"),
+            "UPDATE floor f SET realised = g.realised FROM given g "
+            "WHERE (f.model, f.time, f.symbol) = (g.model, g.time, '')",
+        ),
+    ]
+    times = []
+    for step in steps:
+        service.settle()
+        times.append(seconds(step))
+    return times
+
+
+def copy_from(path: Path, table: str) -> str:
+    return f"\\copy {table} FROM '{path}' CSV HEADER"

@@ -1,0 +1,140 @@
+"""The calls that a bot makes."""
+
+import datetime
+import logging
+from collections.abc import Mapping
+from typing import Any, Literal, SupportsFloat, TypeAlias
+from urllib.parse import quote
+
+from .documents import Health, Receipt, Verdict, known_fields
+from .encoding import Rows, json_body, plain, rows_body
+from .errors import Unreachable
+from .transport import Transport
+
+Time: TypeAlias = str | datetime.date
+Number: TypeAlias = SupportsFloat | None
+
+logger = logging.getLogger("edgewatch")
+
+
+class Client:
+    """Talks to one service. It may be shared between threads.
+
+    `url` and `key` default to EDGEWATCH_URL and EDGEWATCH_KEY, and then to the service on this machine. Nothing
+    is contacted until the first call. Each try may take `timeout` seconds, and longer for a large frame. A call
+    that gets no answer, or a 5xx, is tried `retries` more times and then raises `Unreachable`. One that the
+    service turns away raises `Refused`.
+    """
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float = 10, retries: int = 3
+    ) -> None:
+        self._transport = Transport(url, key, timeout, retries)
+        self._last_answers: dict[str, bool] = {}
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def post_row(
+        self,
+        model: str,
+        time: Time,
+        *,
+        forecast: Number = None,
+        realised: Number = None,
+        symbol: str | None = None,
+        position: Number = None,
+        cost: Number = None,
+        benchmark: Number = None,
+        alpha: Number = None,
+        tags: Mapping[str, str] | None = None,
+        correct: bool = False,
+    ) -> Receipt:
+        """Posts a forecast, its realised return, or both. `time` is the period that was forecast."""
+        row = {"time": time, "symbol": symbol, "forecast": forecast, "realised": realised, "position": position}
+        more = {"cost": cost, "benchmark": benchmark, "alpha": alpha, "tags": tags}
+        given = {name: value for name, value in {**row, **more}.items() if value is not None}
+        return self.post(model, given, correct=correct)
+
+    def post(
+        self, model: str, rows: Rows, *, columns: Mapping[str, str] | None = None, correct: bool = False
+    ) -> Receipt:
+        """Posts a frame, a dict or a list of dicts, which is stored whole or not at all.
+
+        `columns` says what a column is, as in {"realised": "Ret"}. With an admin key, `correct` replaces stored
+        values that differ.
+        """
+        return self._send_rows("POST", f"{path_of(model)}/forecasts", rows, columns, correct=correct)
+
+    def post_fleet(
+        self, rows: Rows, *, columns: Mapping[str, str] | None = None, correct: bool = False, create: bool = False
+    ) -> Receipt:
+        """Posts rows that each name their `model`. With an admin key, `create` makes those that do not exist."""
+        return self._send_rows("POST", "/v1/observations", rows, columns, correct=correct, create=create)
+
+    def post_prices(self, bars: Rows, *, columns: Mapping[str, str] | None = None, correct: bool = False) -> Receipt:
+        """Adds bars to the shared price feed: `time` and `close`, and perhaps `symbol`, `open`, `high` and `low`."""
+        return self._send_rows("POST", "/v1/prices", bars, columns, correct=correct)
+
+    def put_model(self, model: str, **settings: object) -> dict[str, Any]:
+        """Creates a model, or changes the settings given; None resets one. It needs an admin key."""
+        document: dict[str, Any] = self._transport.call("PUT", path_of(model), {}, json_body(settings))
+        return document
+
+    def put_backtest(self, model: str, rows: Rows, *, columns: Mapping[str, str] | None = None) -> Receipt:
+        """Stores or replaces the backtest. It needs an admin key."""
+        return self._send_rows("PUT", f"{path_of(model)}/backtest", rows, columns)
+
+    def put_summary(self, model: str, **figures: float) -> Receipt:
+        """For a backtest known only by its `periods`, `sharpe`, `hit_rate`, `volatility` or `max_drawdown`."""
+        reply = self._transport.call("PUT", f"{path_of(model)}/backtest", {}, json_body({"summary": figures}))
+        return Receipt(**known_fields(Receipt, reply))
+
+    def health(self, model: str, *, wait: bool = True, as_of: Time | None = None) -> Health:
+        """The status, its reasons and the metrics. With `wait`, they cover every row that has been posted."""
+        reply = self._transport.call("GET", f"{path_of(model)}/health", {"wait": wait, "as_of": plain(as_of)})
+        return Health(**known_fields(Health, {"metrics": {}, "undefined": {}, **reply, "document": reply}))
+
+    def verdict(self, model: str, *, wait: bool = True) -> Verdict:
+        """With `wait`, it covers every row that has been posted."""
+        reply = self._transport.call("GET", f"{path_of(model)}/verdict", {"wait": wait})
+        verdict = Verdict(**known_fields(Verdict, reply))
+        self._last_answers[model] = verdict.trade is True
+        return verdict
+
+    def may_trade(self, model: str, *, if_unreachable: Literal["stop", "trade", "last", "raise"]) -> bool:
+        """Whether the model may open anything new.
+
+        `if_unreachable` has no default, because each answer has a price. "stop" misses trades during an outage,
+        "trade" may trade a retired model, "last" repeats the last verdict that this client had (and stops if it
+        had none), and "raise" leaves it to you. A refusal, such as a revoked key, always raises.
+        """
+        fallbacks = {"stop": False, "trade": True, "last": self._last_answers.get(model, False)}
+        if if_unreachable not in (*fallbacks, "raise"):
+            raise ValueError('if_unreachable must be "stop", "trade", "last" or "raise"')
+        try:
+            return self.verdict(model).trade is True
+        except Unreachable as error:
+            if if_unreachable == "raise":
+                raise
+            answer = fallbacks[if_unreachable]
+            logger.warning("%s; %s %s", error, model, "trades on" if answer else "opens nothing new")
+            return answer
+
+    def _send_rows(
+        self, method: str, path: str, rows: Rows, columns: Mapping[str, str] | None, **flags: bool
+    ) -> Receipt:
+        if (body := rows_body(rows)) is None:
+            return Receipt(stored=0, unchanged=0)
+        choices = [f"{field}={name}" for field, name in (columns or {}).items()]
+        return Receipt(**known_fields(Receipt, self._transport.call(method, path, {"column": choices, **flags}, body)))
+
+
+def path_of(model: str) -> str:
+    return f"/v1/models/{quote(model, safe='')}"

@@ -1,0 +1,123 @@
+"""HTTP with kept connections, timeouts and retries."""
+
+import http.client
+import json
+import os
+import random
+import ssl
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from .discovery import locate
+from .errors import Conflict, EdgewatchError, Refused, Unreachable
+
+FIRST_PAUSE = 0.25
+LONGEST_PAUSE = 5.0
+# A large body earns more time for its reply at this rate.
+BYTES_A_SECOND = 500_000
+# Well inside the time after which the service closes an idle connection.
+KEPT_SECONDS = 10
+
+
+class Transport:
+    """Every call that the client makes is harmless to repeat, so all are retried."""
+
+    def __init__(self, url: str | None, key: str | None, timeout: float, retries: int) -> None:
+        self._url, self._key, self._timeout, self._retries = url, key, timeout, retries
+        self._idle: list[tuple[Connection, float]] = []
+        self._pid = os.getpid()
+
+    def close(self) -> None:
+        while connection := self._take_idle():
+            connection.close()
+
+    def call(self, method: str, path: str, query: Mapping[str, object], body: bytes | None = None) -> Any:
+        given = {name: "true" if value is True else value for name, value in query.items() if value}
+        target = f"{path}?{urlencode(given, doseq=True)}" if given else path
+        attempt = 0
+        while True:
+            pause = FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1.5)
+            try:
+                return self._attempt(method, target, body)
+            except Busy as busy:
+                failure, pause = Unreachable(str(busy)), max(pause, busy.retry_after)
+            except Unreachable as error:
+                failure = error
+            if attempt >= self._retries:
+                raise failure
+            attempt += 1
+            time.sleep(min(pause, LONGEST_PAUSE))
+
+    def _attempt(self, method: str, target: str, body: bytes | None) -> Any:
+        connection = self._take_idle() or Connection(*locate(self._url, self._key), self._timeout)
+        try:
+            reply, text = connection.exchange(method, target, body)
+        except (OSError, http.client.HTTPException) as error:
+            connection.close()
+            self.close()
+            raise Unreachable(f"{connection.name} does not answer: {error}") from error
+        self._idle.append((connection, time.monotonic()))
+        if reply.status >= 500 or reply.status in (408, 429):
+            wait = reply.getheader("Retry-After", "")
+            raise Busy(
+                f"{connection.name} answered {reply.status} {reply.reason}", int(wait) if wait.isdecimal() else 0
+            )
+        try:
+            document = json.loads(text)
+            if reply.status < 300:
+                return document
+            refusal = (Conflict if reply.status == 409 else Refused)(document)
+        except (ValueError, KeyError, TypeError):
+            raise EdgewatchError(f"{connection.name} answered {reply.status}, and not as edgewatch does") from None
+        raise refusal
+
+    def _take_idle(self) -> "Connection | None":
+        # A forked process that shared a socket with its parent could read the parent's reply.
+        if self._pid != os.getpid():
+            self._idle, self._pid = [], os.getpid()
+        while True:
+            try:
+                connection, used_at = self._idle.pop()
+            except IndexError:
+                return None
+            if time.monotonic() - used_at < KEPT_SECONDS:
+                return connection
+            connection.close()
+
+
+class Busy(Exception):
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Connection:
+    """It follows no redirect and uses no proxy, so the key goes nowhere but the address given."""
+
+    def __init__(self, url: str, key: str, timeout: float) -> None:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise EdgewatchError("write the service's address as http://127.0.0.1:8080 or https://HOST")
+        if not (key.isascii() and key.isprintable()):
+            raise EdgewatchError("the key holds a character that no key has")
+        host = parts.netloc.rpartition("@")[2]
+        self.name, self._prefix, self._timeout = f"{parts.scheme}://{host}", parts.path.rstrip("/"), timeout
+        self._headers = {"Authorization": f"Bearer {key}", "User-Agent": "edgewatch-python"}
+        self._http = (
+            http.client.HTTPSConnection(host, timeout=timeout, context=ssl.create_default_context())
+            if parts.scheme == "https"
+            else http.client.HTTPConnection(host, timeout=timeout)
+        )
+
+    def exchange(self, method: str, target: str, body: bytes | None) -> tuple[http.client.HTTPResponse, bytes]:
+        if self._http.sock is None:
+            self._http.connect()
+        self._http.sock.settimeout(self._timeout + len(body or b"") / BYTES_A_SECOND)
+        self._http.request(method, self._prefix + target, body, self._headers)
+        reply = self._http.getresponse()
+        return reply, reply.read()
+
+    def close(self) -> None:
+        self._http.close()
