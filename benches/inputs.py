@@ -16,7 +16,7 @@ def names(prefix: str, count: int) -> list[str]:
 
 
 def weekdays(count: int, skip: int = 0) -> pl.Series:
-    return pl.Series("time", np.busday_offset(FIRST_DAY, np.arange(skip, skip + count)))
+    return pl.Series("time", np.busday_offset([FIRST_DAY], np.arange(skip, skip + count)))
 
 
 def instants(count: int, step: str) -> pl.Series:

@@ -59,7 +59,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 def output(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> str:
-    done = subprocess.run(command, env=environment(env), capture_output=True, text=True, timeout=900)
+    done = subprocess.run(command, check=False, env=environment(env), capture_output=True, text=True, timeout=900)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed: {done.stderr}")
     return done.stdout

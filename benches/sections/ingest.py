@@ -1,7 +1,7 @@
 """Rows over HTTP, beside the same rows given straight to the same Postgres."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -71,7 +71,7 @@ def bulk_round(run: Run, service: Service, models: list[str], days: int) -> list
     returns = run.save("returns.csv", rows.drop("forecast"))
     for model in models:
         service.call("PUT", f"/v1/models/{model}", {})
-    steps = [
+    steps: list[Callable[[], object]] = [
         partial(service.store, "/v1/observations", forecasts.read_bytes(), rows.height),
         partial(service.sql, copy_from(forecasts, "floor (model, time, forecast)")),
         partial(service.store, "/v1/observations", returns.read_bytes(), rows.height),

@@ -38,12 +38,12 @@ def small(run: Run, service: Service, client: Client) -> Iterator[Row]:
     asked = median_seconds(lambda: client.may_trade("one", if_unreachable="raise"), SMALL_ROUNDS)
     yield Row("Python: `may_trade`", asked, beside=bare)
 
-    for work, path in [
+    for work, call in [
         ("HTTP: `series` of a ten-year model", "/v1/models/one/series"),
         ("HTTP: its `breakdown` by year", "/v1/models/one/breakdown?by=year"),
         ("Dashboard: its report as a file", "/models/one/report"),
     ]:
-        yield Row(work, median_seconds(partial(service.fetch, path), rounds=9))
+        yield Row(work, median_seconds(partial(service.fetch, call), rounds=9))
     yield Row("HTTP: its `rehearsal`", median_seconds(lambda: service.call("POST", "/v1/models/one/rehearsal", {})))
     yield Row("CLI: its `status`", run.command("status", "one", rounds=9, env=service.env).seconds)
     yield Row("CLI: its `export`", run.command("export", "one", rounds=9, env=service.env).seconds)

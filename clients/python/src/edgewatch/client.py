@@ -32,7 +32,7 @@ class Client:
         self._transport = Transport(url, key, timeout, retries)
         self._last_answers: dict[str, bool] = {}
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> "Client":  # noqa: PYI034, as Self needs Python 3.11
         return self
 
     def __exit__(self, *_: object) -> None:

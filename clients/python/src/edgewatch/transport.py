@@ -5,8 +5,8 @@ import json
 import os
 import random
 import ssl
-import time
 from collections.abc import Mapping
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -48,7 +48,7 @@ class Transport:
             if attempt >= self._retries:
                 raise failure
             attempt += 1
-            time.sleep(min(pause, LONGEST_PAUSE))
+            sleep(min(pause, LONGEST_PAUSE))
 
     def _attempt(self, method: str, target: str, body: bytes | None) -> Any:
         connection = self._take_idle() or Connection(*locate(self._url, self._key), self._timeout)
@@ -58,7 +58,7 @@ class Transport:
             connection.close()
             self.close()
             raise Unreachable(f"{connection.name} does not answer: {error}") from error
-        self._idle.append((connection, time.monotonic()))
+        self._idle.append((connection, monotonic()))
         if reply.status >= 500 or reply.status in (408, 429):
             wait = reply.getheader("Retry-After", "")
             raise Busy(
@@ -82,7 +82,7 @@ class Transport:
                 connection, used_at = self._idle.pop()
             except IndexError:
                 return None
-            if time.monotonic() - used_at < KEPT_SECONDS:
+            if monotonic() - used_at < KEPT_SECONDS:
                 return connection
             connection.close()
 
