@@ -57,6 +57,15 @@
     form.ariaBusy = null;
   });
 
+  // A tab that was left open must not pass off an old verdict as the present one.
+  const [OLD_MS, drawn] = [60_000, Date.now()];
+  let edited = false;
+  document.addEventListener("input", () => (edited = true));
+  document.addEventListener("visibilitychange", () => {
+    const showsVerdicts = document.querySelector(".counts, .verdict") !== null;
+    if (showsVerdicts && !document.hidden && !edited && Date.now() - drawn > OLD_MS) location.reload();
+  });
+
   window.addEventListener("pageshow", () => {
     for (const form of document.forms) form.ariaBusy = null;
   });

@@ -64,7 +64,12 @@ fn cast() -> Vec<(&'static str, &'static str, &'static str, Simulation)> {
         Simulation { period: hourly, symbols: 9, backtest: 1500, live: 720, ..steady(Target, 0.06, 8) };
     vec![
         ("steady-momentum", "futures", "Keeps its edge.", steady(Signal, 0.15, 1)),
-        ("fading-carry", "currencies", "Its edge drains away.", until_well_into_review(decaying(250..550, Simulation { live: 1500, ..steady(Signal, 0.17, 2) }))),
+        (
+            "fading-carry",
+            "currencies",
+            "Its edge drains away.",
+            until_well_into_review(decaying(250..550, Simulation { live: 1500, ..steady(Signal, 0.17, 2) })),
+        ),
         (
             "dead-reversal",
             "equities",

@@ -228,6 +228,7 @@ fn row(entry: &Entry, links: &Links) -> Markup {
             td.number data-label=(Column::Drawdown.name()) { (parts::value(Unit::Fraction, headline.drawdown, missing)) }
             td.number data-label=(Column::Evidence.name()) {
                 @match headline.evidence.filter(|_| headline.periods > 0) {
+                    Some(_) if headline.false_retire_rate.is_none() => (parts::undefined("not in its policy")),
                     Some(share) => {
                         (chart::meter(share, false))
                         span.share { @if share >= 1.0 { "past" } @else { ((100.0 * share).floor()) "%" } }

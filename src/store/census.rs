@@ -17,12 +17,17 @@ pub struct StatusCount {
 }
 
 pub async fn by_status(conn: &mut PgConnection) -> sqlx::Result<Vec<StatusCount>> {
-    let sql = "SELECT s.status, count(*) AS models, count(*) FILTER (WHERE s.stale) AS stale,
-                      count(s.standing #>> '{headline,false_retire_rate}') AS rated,
-                      coalesce(sum((s.standing #>> '{headline,false_review_rate}')::float8), 0) AS false_reviews,
-                      coalesce(sum((s.standing #>> '{headline,false_retire_rate}')::float8), 0) AS false_retirements
-               FROM models m JOIN standings s ON s.model = m.key
-               WHERE m.archived_at IS NULL GROUP BY s.status";
+    // Materialised, or Postgres may carry every whole standing through a sort on disk.
+    let sql = "WITH fleet AS MATERIALIZED (
+                   SELECT s.status, s.stale,
+                          (s.standing #>> '{headline,false_review_rate}')::float8 AS reviews,
+                          (s.standing #>> '{headline,false_retire_rate}')::float8 AS retirements
+                   FROM models m JOIN standings s ON s.model = m.key WHERE m.archived_at IS NULL
+               )
+               SELECT status, count(*) AS models, count(*) FILTER (WHERE stale) AS stale,
+                      count(retirements) AS rated, coalesce(sum(reviews), 0) AS false_reviews,
+                      coalesce(sum(retirements), 0) AS false_retirements
+               FROM fleet GROUP BY status";
     sqlx::query_as(sql).fetch_all(conn).await
 }
 

@@ -94,6 +94,25 @@ def test_a_read_key_sees_no_way_to_act(page, server, sign_in, add_model):
     ]
 
 
+def test_a_tab_left_open_catches_up_but_keeps_what_was_typed(page, server, sign_in, add_model):
+    def come_back_later():
+        page.clock.fast_forward("02:00")
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    add_model("left-open", 0.66)
+    page.clock.install()
+    sign_in(server, path="/models/left-open")
+    server.call("POST", "/v1/models/left-open/decisions", {"action": "retire"})
+    with page.expect_navigation():
+        come_back_later()
+    expect(verdict(page)).to_contain_text("Retire")
+
+    page.get_by_label("Note").fill("Half written")
+    come_back_later()
+    page.get_by_role("button", name="Reinstate").click()
+    expect(page.locator("#history")).to_contain_text("Half written")
+
+
 def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, audit):
     add_model("rehearsed", 0.62)
     sign_in(server, path="/models/rehearsed")

@@ -78,6 +78,7 @@ fn decision_form(viewer: &Viewer, report: &ModelReport) -> Markup {
     html! {
         form.stack.tight method="post" action={ "/models/" (report.health.model) "/decisions" } {
             (viewer.proof_field())
+            input type="hidden" name="seen" value=(status);
             label.field {
                 span { "Note for the record" }
                 // Being required, it also keeps a stray click from stopping or restarting a bot.
@@ -93,12 +94,30 @@ fn decision_form(viewer: &Viewer, report: &ModelReport) -> Markup {
     }
 }
 
+#[derive(Deserialize)]
+struct DecisionForm {
+    action: DecisionAction,
+    note: String,
+    /// The status that the page showed.
+    seen: Status,
+}
+
 async fn decide(
     State(service): State<Service>,
     Path(id): Path<ModelId>,
-    Posted(viewer, decision): Posted<NewDecision>,
+    Posted(viewer, DecisionForm { action, note, seen }): Posted<DecisionForm>,
 ) -> Result<Redirect, Failure> {
-    service.decide(&viewer.caller, &id, decision).await?;
+    viewer.caller.may_administer()?;
+    // A page left open must not clear a retirement that its reader has never seen.
+    if action != DecisionAction::Retire {
+        let now = service.verdict(&viewer.caller, &id, true).await?.status;
+        if now != seen {
+            let cause = format!("the status went from `{seen}` to `{now}` after that page was drawn");
+            return Err(Refusal::conflict("status_changed", cause).remedy("look at the model again").into());
+        }
+    }
+    let note = Some(note.replace("\r\n", "\n"));
+    service.decide(&viewer.caller, &id, NewDecision { action, note }).await?;
     Ok(Redirect::to(&format!("/models/{id}")))
 }
 

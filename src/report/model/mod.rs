@@ -13,7 +13,7 @@ use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
 use super::chart::FINE_BUCKETS;
-use super::{frame, parts};
+use super::{frame, parts, text};
 use crate::domain::{DecisionAction, Refusal, Settings};
 use crate::metrics::studies::Breakdown;
 use crate::metrics::{self, Figure, Scope};
@@ -138,6 +138,7 @@ impl ModelReport {
 
     fn title(&self, back: Markup) -> Markup {
         let Health { model, kind, period, policy, as_of, .. } = &self.health;
+        let live = self.series.times.len() as u64;
         html! {
             .stack.tight {
                 div { (back) h1 { (model) } }
@@ -145,7 +146,9 @@ impl ModelReport {
                 p.row.muted {
                     span.words {
                         (kind) " · " (period) " · policy " (policy)
-                        @if let Some(as_of) = as_of { " · " span.unbroken { "data to " (as_of) } }
+                        @if let (Some(as_of), 2..) = (as_of, live) {
+                            " · " (text::count(live)) " " (period.noun()) " live, to " span.unbroken { (as_of) }
+                        }
                     }
                     @for tag in &self.settings.tags { span.chip { (tag) } }
                 }

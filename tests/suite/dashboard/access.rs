@@ -31,8 +31,8 @@ impl Session {
         Reply::to(api.anonymous().request(Method::GET, path).header("cookie", &self.cookie)).unwrap()
     }
 
-    fn retire(&self, api: &Api, proof: &str) -> u16 {
-        let fields = [("csrf", proof), ("action", "retire"), ("note", "")];
+    fn decide(&self, api: &Api, proof: &str, action: &str) -> u16 {
+        let fields = [("csrf", proof), ("action", action), ("note", ""), ("seen", "warming_up")];
         post(api, "/models/m/decisions", ("cookie", &self.cookie), &fields).status
     }
 }
@@ -107,14 +107,24 @@ fn acting_takes_an_admin_and_that_sessions_own_proof() {
         Reply::to(request.body("time,realised\n2024-01-02,0.01\n")).unwrap().status
     };
     for (session, proof) in [(&reader, &*reader.proof), (&admin, &*reader.proof), (&admin, "")] {
-        assert_eq!((session.retire(&server, proof), upload(session, proof)), (403, 403));
+        assert_eq!((session.decide(&server, proof, "retire"), upload(session, proof)), (403, 403));
     }
     assert_eq!(server.get("/v1/models/m/verdict").ok()["trade"], true);
     server.get("/v1/models/new").problem(404);
 
-    assert_eq!((admin.retire(&server, &admin.proof), upload(&admin, &admin.proof)), (303, 200));
+    assert_eq!((admin.decide(&server, &admin.proof, "retire"), upload(&admin, &admin.proof)), (303, 200));
     assert_eq!(server.get("/v1/models/m/verdict").ok()["trade"], false);
     assert_eq!(server.get("/v1/models/new").ok()["kind"], "pnl");
+}
+
+#[test]
+fn a_page_drawn_before_a_retirement_cannot_undo_it() {
+    let server = Server::start();
+    server.put("/v1/models/m", json!({})).ok();
+    let admin = Session::open(&server, ADMIN_KEY);
+    server.post("/v1/models/m/decisions", json!({"action": "retire"})).ok();
+    assert_eq!(admin.decide(&server, &admin.proof, "reinstate"), 409);
+    assert_eq!(server.get("/v1/models/m/verdict").ok()["status"], "retire");
 }
 
 #[test]
