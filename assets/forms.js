@@ -25,12 +25,19 @@
     }
     outcome.textContent = "Reading and storing…";
     try {
-      const reply = await fetch(`/upload?${query}`, { method: "POST", headers: { "X-CSRF": proof }, body: file });
+      const reply = await fetch(`/upload?${query}`, {
+        method: "POST",
+        headers: { "X-CSRF": proof },
+        body: file,
+      });
       if (reply.redirected) location.assign(reply.url);
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      outcome.replaceChildren(page.querySelector(".notice, header p") ?? `The upload failed (${reply.status}).`);
+      outcome.replaceChildren(
+        page.querySelector(".notice, header p") ?? `The upload failed (${reply.status}).`,
+      );
     } catch {
-      outcome.textContent = "The file could not be sent. If it has changed, choose it again; repeats do no harm.";
+      outcome.textContent =
+        "The file could not be sent. If it has changed, choose it again; repeats do no harm.";
     }
   }
 
@@ -42,7 +49,8 @@
   document.addEventListener("keydown", () => (byKeyboard = true));
   document.addEventListener("pointerdown", () => (byKeyboard = false));
   document.addEventListener("change", ({ target }) => {
-    if (target instanceof HTMLSelectElement && target.closest(".instant") && !byKeyboard) target.form?.requestSubmit();
+    if (target instanceof HTMLSelectElement && target.closest(".instant") && !byKeyboard)
+      target.form?.requestSubmit();
   });
 
   document.addEventListener("submit", async (event) => {

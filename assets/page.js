@@ -31,7 +31,10 @@
     if (!(target instanceof HTMLInputElement && target.id === "sift")) return;
     const words = target.value.toLowerCase().split(/\s+/);
     for (const row of document.querySelectorAll(".fleet tbody tr")) {
-      const text = [...row.children].map((cell) => cell.textContent).join(" ").toLowerCase();
+      const text = [...row.children]
+        .map((cell) => cell.textContent)
+        .join(" ")
+        .toLowerCase();
       row.toggleAttribute("hidden", !words.every((word) => text.includes(word)));
     }
   });

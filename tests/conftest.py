@@ -23,11 +23,7 @@ class Server:
 
     def call(self, method, path, body=None, key=None):
         """Sends text as it is and anything else as JSON. Raises unless the reply is a success."""
-        data = (
-            None
-            if body is None
-            else (body if isinstance(body, str) else json.dumps(body)).encode()
-        )
+        data = None if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
         headers = {"Authorization": f"Bearer {key or self.key}"}
         with DIRECT.open(
             urllib.request.Request(self.url + path, data, headers, method=method),
@@ -38,10 +34,7 @@ class Server:
 
 @pytest.fixture(scope="session")
 def binary():
-    return Path(
-        os.environ.get("EDGEWATCH_BIN")
-        or Path(__file__).parent.parent / "target/debug/edgewatch"
-    ).resolve()
+    return Path(os.environ.get("EDGEWATCH_BIN") or Path(__file__).parent.parent / "target/debug/edgewatch").resolve()
 
 
 @pytest.fixture(scope="session")
@@ -50,14 +43,8 @@ def serve(binary):
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None):
-            folder = stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="edgewatch-")
-            )
-            inherited = {
-                k: v
-                for k, v in os.environ.items()
-                if not k.startswith(("EDGEWATCH_", "DATABASE_URL"))
-            }
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgewatch-"))
+            inherited = {k: v for k, v in os.environ.items() if not k.startswith(("EDGEWATCH_", "DATABASE_URL"))}
             settings = {
                 "EDGEWATCH_ADMIN_KEY": ADMIN_KEY,
                 "EDGEWATCH_DATABASE__TIMEOUT_SECONDS": "60",

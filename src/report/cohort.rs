@@ -44,10 +44,18 @@ pub fn view(cohort: &Cohort, link: impl Fn(&ModelId) -> Markup) -> Markup {
             .columns {
                 (scatter("Sharpe ratio", BACKTEST_SHARPE, LIVE_SHARPE, Some("sharpe")))
                 (scatter("Volatility", BACKTEST_VOLATILITY, LIVE_VOLATILITY, Some("volatility")))
-                (parts::table_card("What carries over", "Each backtest metric against its own live value.", relations(&cohort.persistence)))
+                (parts::table_card(
+                    "What carries over",
+                    "Each backtest metric against its own live value.",
+                    relations(&cohort.persistence),
+                ))
                 .stack {
                     (shortfall(cohort))
-                    (parts::table_card("What goes with a shortfall", "Backtest less live Sharpe, against each of these.", relations(&cohort.shortfall)))
+                    (parts::table_card(
+                        "What goes with a shortfall",
+                        "Backtest less live Sharpe, against each of these.",
+                        relations(&cohort.shortfall),
+                    ))
                 }
             }
         }
@@ -115,7 +123,9 @@ fn relations(relations: &[Relation]) -> Markup {
                     (parts::cell(Unit::Ratio, relation.slope))
                     (parts::cell(Unit::PValue, relation.p))
                 }
-                None => td.number colspan="3" { (parts::undefined(relation.undefined.as_deref().unwrap_or("undefined"))) },
+                None => td.number colspan="3" {
+                    (parts::undefined(relation.undefined.as_deref().unwrap_or("undefined")))
+                },
             }
         } } }
     }
@@ -161,7 +171,12 @@ fn tens(cohort: &Cohort) -> Chart<'_> {
         .note("Mean live Sharpe ratio. The further right a level meets the curve, the more the choice was worth.")
         .layer("Random ten", Shape::Line, Ink::Backtest, chart::listed(&top.random))
         .level("Top ten by prediction", Shape::Line, Ink::Live, Some(top.by_prediction.mean_live_sharpe))
-        .level("Top ten by backtest Sharpe", Shape::Guide, Ink::Second, Some(top.by_backtest_sharpe.mean_live_sharpe))
+        .level(
+            "Top ten by backtest Sharpe",
+            Shape::Guide,
+            Ink::Second,
+            Some(top.by_backtest_sharpe.mean_live_sharpe),
+        )
 }
 
 fn selection(title: &str, selection: &Selection, link: impl Fn(&ModelId) -> Markup) -> Markup {

@@ -23,8 +23,16 @@ pub fn view(comparison: &Comparison, link: impl Fn(&ModelId) -> Markup) -> Marku
     html! {
         p { (text::counted(*periods, "period")) " in common, from " (from) " to " (to) "." }
         (equity(comparison))
-        (parts::table_card("Which differences are real", "P-values allow for the number of pairs.", pairs(comparison)))
-        (parts::table_card("Side by side", "The best of each row is in bold, whether or not by more than noise.", figures))
+        (parts::table_card(
+            "Which differences are real",
+            "P-values allow for the number of pairs.",
+            pairs(comparison),
+        ))
+        (parts::table_card(
+            "Side by side",
+            "The best of each row is in bold, whether or not by more than noise.",
+            figures,
+        ))
     }
 }
 

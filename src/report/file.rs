@@ -36,7 +36,9 @@ pub fn file(subjects: &[Subject]) -> Result<String, Refusal> {
             (census.tiles(|_| None))
             .card.flush {
                 .toolbar.fields.unprinted {
-                    label.field.wide { span { "Search" } input #sift type="search" placeholder="Name, status, kind or tag"; }
+                    label.field.wide {
+                        span { "Search" } input #sift type="search" placeholder="Name, status, kind or tag";
+                    }
                 }
                 (fleet::table(&entries, &links))
             }

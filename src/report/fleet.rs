@@ -97,7 +97,9 @@ impl Census {
             };
             html! {
                 @match link(of) {
-                    Some((href, here)) => a class=(ink.class()) href=(href) aria-current=[here.then_some("true")] { (body) },
+                    Some((href, here)) => {
+                        a class=(ink.class()) href=(href) aria-current=[here.then_some("true")] { (body) }
+                    }
                     None => div class=(ink.class()) { (body) },
                 }
             }
@@ -170,7 +172,9 @@ pub fn table(entries: &[Entry], links: &Links) -> Markup {
                 @if links.picking_form.is_some() { th.pick scope="col" { span.unseen { "Compare" } } }
                 @for column in Column::ALL {
                     @let sorting = (links.sorting)(column);
-                    th.unbroken.number[column.is_number()] scope="col" aria-sort=[sorting.as_ref().and_then(|it| it.1)] {
+                    th.unbroken.number[column.is_number()] scope="col"
+                        aria-sort=[sorting.as_ref().and_then(|it| it.1)]
+                    {
                         @match sorting {
                             Some((href, _)) => a href=(href) { (column.name()) },
                             None => (column.name()),
@@ -200,7 +204,10 @@ fn row(entry: &Entry, links: &Links) -> Markup {
         tr class=(status::ink(*now).class()) {
             @if let Some(form) = links.picking_form {
                 td.pick data-label="Compare" {
-                    label { input type="checkbox" name="models" value=(entry.id) form=(form) aria-label={ "Compare " (entry.id) }; }
+                    label {
+                        input type="checkbox" name="models" value=(entry.id) form=(form)
+                            aria-label={ "Compare " (entry.id) };
+                    }
                 }
             }
             th.name scope="row" {
@@ -222,10 +229,14 @@ fn row(entry: &Entry, links: &Links) -> Markup {
             }
             td.number data-label=(Column::Sharpe.name()) {
                 strong { (parts::value(Unit::Ratio, headline.live_sharpe, missing)) }
-                @if let Some(sharpe) = headline.backtest_sharpe { span.meaning { "backtest " (Unit::Ratio.format(sharpe)) } }
+                @if let Some(sharpe) = headline.backtest_sharpe {
+                    span.meaning { "backtest " (Unit::Ratio.format(sharpe)) }
+                }
             }
             td data-label=(Column::Equity.name()) { (chart::sparkline(&headline.sparkline)) }
-            td.number data-label=(Column::Drawdown.name()) { (parts::value(Unit::Fraction, headline.drawdown, missing)) }
+            td.number data-label=(Column::Drawdown.name()) {
+                (parts::value(Unit::Fraction, headline.drawdown, missing))
+            }
             td.number data-label=(Column::Evidence.name()) {
                 @match headline.evidence.filter(|_| headline.periods > 0) {
                     Some(_) if headline.false_retire_rate.is_none() => (parts::undefined("not in its policy")),

@@ -11,7 +11,9 @@ use super::icon::{icon, sprite};
 
 pub const STYLE: &str = concat!(
     include_str!("../../assets/base.css"),
+    include_str!("../../assets/controls.css"),
     include_str!("../../assets/parts.css"),
+    include_str!("../../assets/tables.css"),
     include_str!("../../assets/charts.css"),
     include_str!("../../assets/print.css"),
 );

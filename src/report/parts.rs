@@ -25,7 +25,11 @@ fn number(unit: Unit, value: f64) -> String {
 
 /// Text in which names stand between backticks.
 pub fn with_code(text: &str) -> Markup {
-    html! { @for (place, part) in text.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
+    html! {
+        @for (place, part) in text.split('`').enumerate() {
+            @if place % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
 }
 
 /// A table's cell for a statistic that is missing only for want of data.

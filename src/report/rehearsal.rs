@@ -14,7 +14,11 @@ pub fn view(rehearsal: &Rehearsal, period: Period) -> Markup {
         Some(median) => html! { (text::count(median.into())) " " (period.noun()) },
         None => parts::undefined("under half were caught"),
     };
-    let soon = |alarms: &Alarms| html! { @if alarms.median_periods.is_some() { "half of all runs within " } (delay(alarms)) };
+    let soon = |alarms: &Alarms| {
+        html! {
+            @if alarms.median_periods.is_some() { "half of all runs within " } (delay(alarms))
+        }
+    };
     let share =
         |alarms: &Alarms| html! { (chart::meter(alarms.rate, false)) span.share.wide { (rate(alarms)) } };
     let (fired, quiet): (Vec<_>, Vec<_>) = (healthy.rules.iter().zip(&dead.rules))
@@ -34,12 +38,15 @@ pub fn view(rehearsal: &Rehearsal, period: Period) -> Markup {
         p.prose {
             "Policy " strong { (rehearsal.policy) } " judged " (text::counted((*runs).into(), "possible future"))
             " of " (years) @if *years == 1.0 { " year" } @else { " years" }
-            " (" (text::count((*periods).into())) " " (period.noun()) "), each drawn from this model’s own backtest: "
+            " (" (text::count((*periods).into())) " " (period.noun()) "), "
+            "each drawn from this model’s own backtest: "
             "once with its edge and once without."
         }
         .columns {
             .card.flush {
-                header { h2 { "While it keeps its edge" } p.muted.small { "Every alarm here is false. Lower is better." } }
+                header {
+                    h2 { "While it keeps its edge" } p.muted.small { "Every alarm here is false. Lower is better." }
+                }
                 .tiles {
                     (parts::tile("Flagged", rate(&healthy.review), "of runs"))
                     (parts::tile("Retired", rate(&healthy.retire), "of runs"))

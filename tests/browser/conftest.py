@@ -16,16 +16,12 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest.fixture(scope="session")
 def browser():
     program = next(
-        filter(
-            None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
-        ),
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])),
         None,
     )
     assert program, "the browser tests need chromium on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-gpu", "--disable-quic"]
-        )
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
@@ -70,14 +66,8 @@ def audit(page):
 
     def run():
         page.evaluate(AXE.read_text())
-        found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")[
-            "violations"
-        ]
-        faults = [
-            (it["id"], it["nodes"][0]["html"][:200])
-            for it in found
-            if it["impact"] in ("serious", "critical")
-        ]
+        found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
+        faults = [(it["id"], it["nodes"][0]["html"][:200]) for it in found if it["impact"] in ("serious", "critical")]
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append("wider than the screen")
         return faults
@@ -92,9 +82,7 @@ def history():
     def generate(model, live_hit_rate, seed=1):
         rng, lines = random.Random(seed), ["model,time,phase,forecast,realised"]
         for day in range(1100):
-            phase, hit_rate = (
-                ("backtest", 0.62) if day < 700 else ("live", live_hit_rate)
-            )
+            phase, hit_rate = ("backtest", 0.62) if day < 700 else ("live", live_hit_rate)
             realised = rng.gauss(0, 0.01)
             forecast = 1 if (realised > 0) == (rng.random() < hit_rate) else -1
             date = datetime.date(2020, 1, 1) + datetime.timedelta(day)

@@ -11,9 +11,7 @@ def verdict(page):
     return page.locator(".verdict h2")
 
 
-def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(
-    page, server, sign_in, add_model, tmp_path
-):
+def test_an_admin_finds_a_decayed_model_reinstates_it_and_saves_its_report(page, server, sign_in, add_model, tmp_path):
     add_model("a-steady-one", 0.66)
     health = add_model("worn-out", 0.3)
     sign_in(server)
@@ -125,16 +123,9 @@ def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, 
         "/v1/models/rehearsed/rehearsal",
         {"policy": "textbook", "runs": 20, "years": 1},
     )
-    rates = [
-        result[fate][action]["rate"]
-        for fate in ("healthy", "dead")
-        for action in ("review", "retire")
-    ]
+    rates = [result[fate][action]["rate"] for fate in ("healthy", "dead") for action in ("review", "retire")]
     expect(page.locator(".tiles .value")).to_have_count(4)
-    shown = [
-        float(text.rstrip("%"))
-        for text in page.locator(".tiles .value").all_inner_texts()
-    ]
+    shown = [float(text.rstrip("%")) for text in page.locator(".tiles .value").all_inner_texts()]
     assert shown == [round(100 * rate, 1) for rate in rates]
     assert audit() == []
 
@@ -174,9 +165,7 @@ def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit):
         receiver.shutdown()
 
 
-def test_an_empty_fleet_teaches_and_takes_a_file(
-    page, serve, history, audit, complaints, tmp_path
-):
+def test_an_empty_fleet_teaches_and_takes_a_file(page, serve, history, audit, complaints, tmp_path):
     fresh = serve()
     page.goto(f"{fresh.url}/sign-in#key={fresh.key}")
     assert fresh.key not in page.evaluate("location.href")

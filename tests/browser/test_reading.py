@@ -28,9 +28,7 @@ def report(binary, tmp_path):
     return write
 
 
-def test_every_kind_of_page_is_accessible_on_a_desk_in_light_and_a_phone_in_dark(
-    page, demo, sign_in, audit
-):
+def test_every_kind_of_page_is_accessible_on_a_desk_in_light_and_a_phone_in_dark(page, demo, sign_in, audit):
     models = demo.call("GET", "/v1/models?limit=1000")["items"]
     of_kind = {model["kind"]: f"/models/{model['id']}" for model in models}
     signals = [model["id"] for model in models if model["kind"] == "signal"]
@@ -80,8 +78,7 @@ def test_a_chart_is_read_by_pointer_and_by_keyboard(page, report, history):
     plot.press("End")
     expect(reading).to_contain_text("2023-01-04")
     expect(reading).to_contain_text(
-        "Hit rate "
-        + page.locator(".tiles > *", has_text="Hit rate").locator(".value").inner_text()
+        "Hit rate " + page.locator(".tiles > *", has_text="Hit rate").locator(".value").inner_text()
     )
     plot.press("ArrowLeft")
     expect(reading).to_contain_text("2023-01-03")
@@ -94,10 +91,7 @@ def test_chart_text_keeps_its_size_on_a_phone(page, report, history):
         "all => all.map(text => text.getBoundingClientRect().toJSON())"
     )
     assert len(boxes) > 16
-    assert all(
-        box["height"] >= 11 and box["left"] >= 0 and box["right"] <= PHONE["width"]
-        for box in boxes
-    )
+    assert all(box["height"] >= 11 and box["left"] >= 0 and box["right"] <= PHONE["width"] for box in boxes)
 
 
 def test_the_theme_can_be_chosen_and_paper_is_always_light(page, report, history):
@@ -110,9 +104,7 @@ def test_the_theme_can_be_chosen_and_paper_is_always_light(page, report, history
     expect(page.locator("nav:visible, button:visible")).to_have_count(0)
 
 
-def test_a_fleet_file_leads_from_its_table_to_each_model_and_back(
-    page, report, history, audit
-):
+def test_a_fleet_file_leads_from_its_table_to_each_model_and_back(page, report, history, audit):
     page.goto(report(history("alive", 0.66) + history("dead", 0.3).split("\n", 1)[1]))
     names = page.locator(".fleet .name a:visible")
     expect(names).to_have_text(["dead", "alive"])

@@ -46,7 +46,10 @@ async fn show(State(service): State<Service>, viewer: Viewer, Query(choices): Qu
         page::address("/deliveries", [("state", state.map_or("", DeliveryState::as_str)), ("before", before)])
     };
     let content = html! {
-        (parts::heading("Deliveries", "Each alert’s journey to each webhook, newest first. One that failed stays here until it is replayed."))
+        (parts::heading(
+            "Deliveries",
+            "Each alert’s journey to each webhook, newest first. A failed one stays until it is replayed.",
+        ))
         @if let Some(count) = choices.replayed {
             (parts::notice(Ink::Healthy, html! { (text::counted(count, "alert")) " queued again." }))
         }
@@ -66,10 +69,15 @@ async fn show(State(service): State<Service>, viewer: Viewer, Query(choices): Qu
             }
             @if let Some(last) = deliveries.last() {
                 (parts::table("Deliveries", html! {
-                    (parts::head(&["Raised (UTC)", "State", "Event", "Webhook", "Last attempt"], if caller.is_admin() { &["Action"] } else { &[] }))
+                    (parts::head(
+                        &["Raised (UTC)", "State", "Event", "Webhook", "Last attempt"],
+                        if caller.is_admin() { &["Action"] } else { &[] },
+                    ))
                     tbody { @for delivery in &deliveries { (row(&viewer, delivery, &webhooks)) } }
                 }))
-                @if has_older { .foot.pager.row { a.button href=(address(choices.state, &last.id.to_string())) { "Older" } } }
+                @if has_older {
+                    .foot.pager.row { a.button href=(address(choices.state, &last.id.to_string())) { "Older" } }
+                }
             } @else {
                 p.nothing { "There are none." }
             }
@@ -90,8 +98,12 @@ fn row(viewer: &Viewer, delivery: &Delivery, webhooks: &[Webhook]) -> Markup {
         tr {
             th.unbroken scope="row" { (delivery.created_at.format("%Y-%m-%d %H:%M")) }
             td { span.badge.(ink.class()) { (icon(shape)) (text::heading(delivery.state.as_str())) } }
-            td { (delivery.event_type) @if let Some(id) = &delivery.model { span.meaning { (page::model_link(id)) } } }
-            td.words.described { @match webhook { Some(webhook) => (name(webhook)), None => { "Webhook " (delivery.webhook) } } }
+            td {
+                (delivery.event_type) @if let Some(id) = &delivery.model { span.meaning { (page::model_link(id)) } }
+            }
+            td.words.described {
+                @match webhook { Some(webhook) => (name(webhook)), None => { "Webhook " (delivery.webhook) } }
+            }
             td.words.described {
                 @match delivery.attempts.last() {
                     Some(last) => @match (&last.error, last.status) {
@@ -103,7 +115,9 @@ fn row(viewer: &Viewer, delivery: &Delivery, webhooks: &[Webhook]) -> Markup {
                 }
                 span.meaning {
                     (text::counted(delivery.attempts.len() as u64, "attempt"))
-                    @if let Some(next) = delivery.next_attempt_at { ", the next at " (next.format("%Y-%m-%d %H:%M")) }
+                    @if let Some(next) = delivery.next_attempt_at {
+                        ", the next at " (next.format("%Y-%m-%d %H:%M"))
+                    }
                 }
             }
             @if viewer.caller.is_admin() {
@@ -128,7 +142,11 @@ fn webhook_table(viewer: &Viewer, webhooks: &[Webhook]) -> Markup {
             th.words.described scope="row" { (name(webhook)) }
             td { (webhook.format) }
             td { @match &webhook.disabled_reason { Some(why) => { "Disabled: " (why) }, None => "Enabled" } }
-            td.number { @if webhook.enabled { (button(viewer, &format!("/webhooks/{}/replay", webhook.id), "Replay all failed")) } }
+            td.number {
+                @if webhook.enabled {
+                    (button(viewer, &format!("/webhooks/{}/replay", webhook.id), "Replay all failed"))
+                }
+            }
         } } }
     };
     parts::table_card("Webhooks", "", rows)

@@ -120,7 +120,12 @@ async fn show(State(service): State<Service>, viewer: Viewer, Query(mut choices)
     let content = html! {
         (parts::heading("Fleet", html! { (fleet.census.summary()) " " (fleet.census.luck()) }))
         @if has_failures {
-            (parts::notice(Ink::Review, html! { "Some alerts were never delivered. " a href="/deliveries?state=failed" { "See which" } "." }))
+            (parts::notice(
+                Ink::Review,
+                html! {
+                    "Some alerts were never delivered. " a href="/deliveries?state=failed" { "See which" } "."
+                },
+            ))
         }
         (fleet.census.tiles(|status| {
             let word = status.map_or(STALE, Status::as_str);
@@ -151,7 +156,12 @@ fn toolbar(choices: &Choices, tags: &[String]) -> Markup {
                 input type="search" name="search" value=(choices.search) placeholder="Name, tag or description";
             }
             (page::select("Status", "status", &choices.status, all().chain(statuses)))
-            (page::select("Kind", "kind", &choices.kind, all().chain(Kind::ALL.iter().map(|it| (it.as_str(), it.as_str())))))
+            (page::select(
+                "Kind",
+                "kind",
+                &choices.kind,
+                all().chain(Kind::ALL.iter().map(|it| (it.as_str(), it.as_str()))),
+            ))
             (page::tag_select(&choices.tag, tags))
             (page::select("Sort by", "sort", &choices.sort, ORDERS.map(|order| (order.0, order.1))))
             button { "Apply" }
@@ -167,7 +177,9 @@ fn pager(choices: &Choices, offset: u64, fleet: &FleetPage) -> Markup {
             .row {
                 span { (text::count(offset + 1)) "–" (text::count(last)) " of " (text::count(fleet.matches)) }
                 @if offset > 0 { a.button href=(choices.with(|it| it.page = choices.page - 1)) { "Previous" } }
-                @if last < fleet.matches { a.button href=(choices.with(|it| it.page = choices.page + 1)) { "Next" } }
+                @if last < fleet.matches {
+                    a.button href=(choices.with(|it| it.page = choices.page + 1)) { "Next" }
+                }
             }
         }
     }

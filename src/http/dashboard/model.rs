@@ -82,7 +82,8 @@ fn decision_form(viewer: &Viewer, report: &ModelReport) -> Markup {
             label.field {
                 span { "Note for the record" }
                 // Being required, it also keeps a stray click from stopping or restarting a bot.
-                textarea name="note" rows="2" required maxlength=(MAX_NOTE_CHARS) placeholder="What you found, and why" {}
+                textarea name="note" rows="2" required maxlength=(MAX_NOTE_CHARS)
+                    placeholder="What you found, and why" {}
             }
             .row {
                 @for (action, name, _, effect) in offers.into_iter().filter(|offer| offer.2) {
@@ -131,14 +132,17 @@ fn rehearsal_form(
     html! {
         form.card.stack method="post" action={ "/models/" (id) "/rehearsal" } {
             p.muted.prose {
-                "Before trusting a policy, see how often it would flag this model while healthy, and how soon once dead. "
-                "Nothing is changed."
+                "Before trusting a policy, see how often it would flag this model while healthy, and "
+                "how soon once dead. Nothing is changed."
             }
             (viewer.proof_field())
             .fields {
                 (page::select("Policy", "policy", policy, policies.iter().map(|it| (&*it.name, &*it.name))))
                 label.field { span { "Runs" } input type="number" name="runs" value=(plan.runs) min="1" required; }
-                label.field { span { "Years" } input type="number" name="years" value=(plan.years) min="0" step="any" required; }
+                label.field {
+                    span { "Years" }
+                    input type="number" name="years" value=(plan.years) min="0" step="any" required;
+                }
                 button.primary { "Rehearse" }
             }
         }

@@ -51,16 +51,30 @@ async fn compare(
         })?,
     };
     let content = html! {
-        (parts::heading("Compare", "Models side by side on the periods that they share, and which differences are more than noise."))
+        (parts::heading(
+            "Compare",
+            "Models side by side on the periods that they share, and which differences are more than noise.",
+        ))
         details.card.unprinted open[ids.len() < 2] {
             summary { @if ids.len() < 2 { "Choose two or more models" } @else { "Change the models or the scope" } }
             form.stack action="/compare" {
                 .choices role="group" aria-label="Models" {
-                    @for id in &offered { label { input type="checkbox" name="models" value=(id) checked[ids.contains(id)]; (id) } }
+                    @for id in &offered {
+                        label { input type="checkbox" name="models" value=(id) checked[ids.contains(id)]; (id) }
+                    }
                 }
-                @if is_cut { p.muted { "These are the first by name. Find and tick others on " a href="/" { "the fleet page" } "." } }
+                @if is_cut {
+                    p.muted {
+                        "These are the first by name. Find and tick others on " a href="/" { "the fleet page" } "."
+                    }
+                }
                 .fields {
-                    (page::select("Scope", "scope", scope, [("live", "Live"), ("backtest", "Backtest"), ("all", "Both")]))
+                    (page::select(
+                        "Scope",
+                        "scope",
+                        scope,
+                        [("live", "Live"), ("backtest", "Backtest"), ("all", "Both")],
+                    ))
                     button.primary { "Compare" }
                 }
             }
@@ -85,8 +99,13 @@ async fn study_cohort(
     let study = service.cohort(&viewer.caller, (!tag.is_empty()).then(|| tag.clone()), 0).await;
     let content = html! {
         .spread {
-            (parts::heading("Cohort study", "How much of the fleet’s live results its backtests foretold, and which of their features did."))
-            @if !tags.is_empty() { form.fields.instant action="/cohort" { (page::tag_select(&tag, &tags)) button { "Study" } } }
+            (parts::heading(
+                "Cohort study",
+                "How much of the fleet’s live results its backtests foretold, and which of their features did.",
+            ))
+            @if !tags.is_empty() {
+                form.fields.instant action="/cohort" { (page::tag_select(&tag, &tags)) button { "Study" } }
+            }
         }
         (explained(study, |it| cohort::view(it, page::model_link))?)
     };

@@ -23,7 +23,10 @@ pub fn routes() -> Router<Service> {
 /// What an empty fleet shows.
 pub fn welcome(viewer: &Viewer) -> Markup {
     html! {
-        (parts::heading("No models yet", "Send a model’s forecasts and what followed, and this page will show whether its edge is holding."))
+        (parts::heading(
+            "No models yet",
+            "Send a model’s forecasts and what followed, and this page will show whether its edge is holding.",
+        ))
         (ways_in(viewer))
     }
 }
@@ -31,7 +34,10 @@ pub fn welcome(viewer: &Viewer) -> Markup {
 async fn show(viewer: Viewer) -> Page {
     viewer.caller.may_administer()?;
     let content = html! {
-        (parts::heading("Upload", "Add a model, or more rows to one. Rows that are already stored are left as they are."))
+        (parts::heading(
+            "Upload",
+            "Add a model, or more rows to one. Rows that are already stored are left as they are.",
+        ))
         (ways_in(&viewer))
     };
     page::signed_in(&viewer, "/upload", "Upload", content)
@@ -54,7 +60,10 @@ curl -H "$AUTH" $MODEL/returns \
             @if viewer.caller.is_admin() { (form(viewer)) }
             section.card.stack {
                 h2 { "Post from a bot" }
-                p.muted { "Create the model with an admin key. Then post each forecast when it is made, and its return once that is known." }
+                p.muted {
+                    "Create the model with an admin key. Then post each forecast when it is made, and "
+                    "its return once that is known."
+                }
                 pre { (commands) }
                 p { a href="/docs" { "The API reference" } " has the rest." }
             }
@@ -77,14 +86,18 @@ fn form(viewer: &Viewer) -> Markup {
             (viewer.proof_field())
             label.field { span { "File" } input type="file" name="file" required; }
             .fields {
-                label.field.wide { span { "Model" } input name="model" placeholder="From the file" maxlength=(ModelId::MAX_LEN); }
+                label.field.wide {
+                    span { "Model" } input name="model" placeholder="From the file" maxlength=(ModelId::MAX_LEN);
+                }
                 label.field { span { "Live from" } input type="date" name="live_from"; }
             }
             .fields {
                 (page::select("Kind, if new", "kind", "", [("", "From the file")].into_iter().chain(kinds)))
                 (page::select("Units, if new", "units", "", [("", "Not stated")].into_iter().chain(units)))
                 (page::select("Dates", "date_order", "", orders))
-                label.field.full { span { "Other column names" } input name="columns" placeholder="realised=Ret; time=Day"; }
+                label.field.full {
+                    span { "Other column names" } input name="columns" placeholder="realised=Ret; time=Day";
+                }
             }
             .row { button.primary { "Upload" } noscript { "Uploading needs JavaScript." } }
             output {}

@@ -148,7 +148,7 @@ impl<'c> Drawing<'c> {
         }
     }
 
-    /// Draws a strip over the stretches spent flagged, and marks transitions as far as there is room, gravest first.
+    /// A strip over the stretches spent flagged, and marks for as many transitions as fit, gravest first.
     fn spells(&self) -> Markup {
         let (statuses, place) = (self.chart.across.status(), self.chart.across.placer());
         let mut spells: Vec<(Status, f64, f64)> = Vec::new();
@@ -168,7 +168,8 @@ impl<'c> Drawing<'c> {
         spells.retain(|&(status, from, to)| status >= Status::Review && coordinate(from) < coordinate(to));
         html! {
             @for (now, from, to) in spells {
-                rect.spell.(status::ink(now).class()) x=(percent(from)) width=(percent(to - from)) y="-1" height="4" {}
+                rect.spell.(status::ink(now).class())
+                    x=(percent(from)) width=(percent(to - from)) y="-1" height="4" {}
             }
             @for (now, at) in marks {
                 g.turn.(status::ink(now).class()) {

@@ -77,7 +77,9 @@ fn row(report: &ModelReport, scopes: &[Scope], metric: &Metric) -> Markup {
                 span.meaning { (parts::with_code(metric.meaning)) }
                 @for (reason, lacking) in reasons {
                     span.meaning.undefined {
-                        @if lacking.len() < scopes.len() { (text::heading(&lacking.join(", "))) } @else { "No value" }
+                        @if lacking.len() < scopes.len() {
+                            (text::heading(&lacking.join(", ")))
+                        } @else { "No value" }
                         ": " (parts::with_code(reason))
                     }
                 }

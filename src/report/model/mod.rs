@@ -167,7 +167,12 @@ impl ModelReport {
                 @for (key, value) in &settings {
                     div {
                         dt { (key) }
-                        dd { @match value.as_f64() { Some(number) => (number), None => (value.as_str().unwrap_or_default()) } }
+                        dd {
+                            @match value.as_f64() {
+                                Some(number) => (number),
+                                None => (value.as_str().unwrap_or_default()),
+                            }
+                        }
                     }
                 }
             }

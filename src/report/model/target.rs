@@ -27,7 +27,7 @@ pub fn view(study: &TargetStudy) -> Markup {
         } @else {
             .columns {
                 (of_all(TOUCH_RATE)
-                    .note("The share of targets reached so far, beside the same targets with their direction tossed by a coin.")
+                    .note("The share reached so far, beside the same targets with a coin choosing up or down.")
                     .layer("No skill", Shape::Guide, Ink::Backtest, |at| Some(steps[at].no_skill_touch_rate)))
                 (by_step("First touches", Unit::Count, steps)
                     .note("When in the window the targets were first reached.")
@@ -74,7 +74,11 @@ fn by_group(table: &TargetTable) -> Markup {
         @if let Some(first) = stepped.filter(|_| table.groups.len() <= chart::PEERS.len()) {
             details {
                 summary.words { "Each " (table.tag.replace('_', " ")) ", step by step" }
-                .columns { @for measure in [TOUCH_RATE, HIT_RATE, RMSE, R2] { (side_by_side(measure, &first.steps, &table.groups)) } }
+                .columns {
+                    @for measure in [TOUCH_RATE, HIT_RATE, RMSE, R2] {
+                        (side_by_side(measure, &first.steps, &table.groups))
+                    }
+                }
             }
         }
     }

@@ -39,14 +39,20 @@ pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
                     }
                 }
                 @match watch.trade {
-                    Some(true) if health.status != Status::Healthy => p.muted { "Bots that ask are told that they may trade." },
+                    Some(true) if health.status != Status::Healthy => p.muted {
+                        "Bots that ask are told that they may trade."
+                    },
                     Some(false) => p { strong { "Bots that ask are told to open nothing new." } },
                     _ => {}
                 }
                 @if !health.unknown_rules.is_empty() {
                     details.small {
                         summary { (text::counted(health.unknown_rules.len() as u64, "rule")) " cannot be judged" }
-                        ul { @for it in &health.unknown_rules { li.words { strong { (it.rule) } ": " (parts::with_code(&it.reason)) } } }
+                        ul {
+                            @for it in &health.unknown_rules {
+                                li.words { strong { (it.rule) } ": " (parts::with_code(&it.reason)) }
+                            }
+                        }
                     }
                 }
             }
@@ -89,13 +95,21 @@ fn tiles(report: &ModelReport) -> Markup {
                 "review at " (report.shown(Scope::Decay, "review_line")) ", retire at 100%"
             }))
             @if let Some(Some(_)) = report.figure(Scope::Decay, "change_date") {
-                (parts::tile("Likeliest change", report.shown(Scope::Decay, "change_date"), "when results turned worse"))
+                (parts::tile(
+                    "Likeliest change",
+                    report.shown(Scope::Decay, "change_date"),
+                    "when results turned worse",
+                ))
             } @else if report.health.status != Status::Retire {
                 (parts::tile("If its edge ended today", report.shown(Scope::Decay, "periods_to_retire"), html! {
                     (report.health.period.noun()) " to retire it, on average"
                 }))
             }
-            (parts::tile("Risk of a wrong retirement", report.shown(Scope::Decay, "false_retire_rate"), "a year, if it keeps its edge"))
+            (parts::tile(
+                "Risk of a wrong retirement",
+                report.shown(Scope::Decay, "false_retire_rate"),
+                "a year, if it keeps its edge",
+            ))
         }
     }
 }

@@ -41,7 +41,13 @@ fn a_model_of_any_kind_has_a_page_before_it_has_enough_data() {
             assert_eq!(page.status, 200, "{kind}");
             assert!(page.text.contains("Warming up") && !page.text.contains("NaN"), "{kind}");
             let forecast = (kind.as_str() != "pnl").then_some(0.5);
-            let row = json!({"time": format!("2024-01-0{day}"), "symbol": "A", "forecast": forecast, "realised": 0, "benchmark": 0});
+            let row = json!({
+                "time": format!("2024-01-0{day}"),
+                "symbol": "A",
+                "forecast": forecast,
+                "realised": 0,
+                "benchmark": 0,
+            });
             server.post(&format!("/v1/models/{kind}/forecasts"), row).ok();
         }
     }
