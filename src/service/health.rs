@@ -124,6 +124,7 @@ impl Service {
             let settings = &loaded.listed.model.settings;
             let as_of = last_moment(as_of, settings);
             loaded.history = rules::known_by(settings, &loaded.history, as_of);
+            loaded.pricing.iter_mut().for_each(|pricing| pricing.cut_after(settings, as_of));
             loaded.decision_log.retain(|made| made.anchor.is_none_or(|anchor| anchor.time <= as_of));
             loaded.decisions.truncate(loaded.decision_log.len());
             let Listed { model, standing, failure, .. } = &mut loaded.listed;

@@ -198,6 +198,15 @@ pub struct Pricing {
     symbols: BTreeSet<Symbol>,
 }
 
+impl Pricing {
+    /// Forgets the bars after a time, for a look back.
+    pub(super) fn cut_after(&mut self, settings: &Settings, time: Time) {
+        for bars in Arc::make_mut(&mut self.prices).values_mut() {
+            bars.retain(|bar| settings.place(bar.stamp) <= time);
+        }
+    }
+}
+
 impl LoadedModel {
     /// Whether a state saved at `boundary` still holds, after writes dated `changed` or later.
     pub(super) fn may_resume(&self, boundary: Time, changed: Option<Time>) -> bool {
