@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{crash, create_fragile, decide, heard, settled, statuses, subscribe};
+use crate::faults::timed;
 use crate::support::{Answer, Receiver, Server};
 
 /// Misbehaves once, then accepts.
@@ -72,9 +73,11 @@ fn receivers_that_hang_or_never_stop_talking_delay_no_other() {
     subscribe(&server, &good, json!({}));
     for (before, id) in ["a", "b"].into_iter().enumerate() {
         create_fragile(&server, id, &[]);
-        crash(&server, &[id]);
+        timed("a loss to its alert, beside hanging receivers", || {
+            crash(&server, &[id]);
+            good.wait_for(before + 1);
+        });
         hanging.wait_for(20);
-        good.wait_for(before + 1);
     }
     let attempts = talkers.map(|webhook| statuses(&settled(&server, &webhook, 1)[0]));
     assert_eq!(attempts, [json!([200]), json!([429, 200])]);

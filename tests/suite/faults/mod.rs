@@ -16,7 +16,7 @@ fn scale<T>(quick: T, long: T) -> T {
     if std::env::var_os("EDGEWATCH_SOAK").is_some() { long } else { quick }
 }
 
-fn timed<T>(what: &str, work: impl FnOnce() -> T) -> T {
+pub fn timed<T>(what: &str, work: impl FnOnce() -> T) -> T {
     let started = Instant::now();
     let outcome = work();
     println!("{what}: {:.2} s", started.elapsed().as_secs_f64());

@@ -59,7 +59,8 @@ pub fn failure(command: &mut Command) -> (i32, String) {
 
 /// The real binary, with a home of its own and none of this shell's settings.
 pub fn edgewatch() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_edgewatch"));
+    let binary = std::env::var_os("EDGEWATCH_BIN").unwrap_or(env!("CARGO_BIN_EXE_edgewatch").into());
+    let mut command = Command::new(binary);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("EDGEWATCH_")) {
         if name != "EDGEWATCH_DATABASE__BIN_DIR" {
             command.env_remove(name);
