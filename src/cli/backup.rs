@@ -11,10 +11,10 @@ use anyhow::Context;
 use sqlx::{Connection, PgConnection};
 
 use super::database::{APPLICATION_NAME, ConfigFlags, Database};
+use super::remote::RemoteFlags;
 use super::terminal;
 use crate::config::{Config, DataDir};
 use crate::domain::{Refusal, Role};
-use crate::notify::client_builder;
 use crate::service::keys::{hash_secret, new_secret};
 use crate::service::vitals::About;
 use crate::store::backup::{self, Archivist};
@@ -46,44 +46,53 @@ pub struct RestoreArgs {
     config: ConfigFlags,
 }
 
-#[tokio::main(flavor = "current_thread")]
-pub async fn backup(args: BackupArgs) -> anyhow::Result<ExitCode> {
-    let config = locate(args.config).await?;
+pub fn backup(args: BackupArgs) -> anyhow::Result<ExitCode> {
     let folder = args.file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
     let unwritable = || format!("cannot write {}", args.file.display());
-    // Owner-only, and in place of an earlier backup only once it is whole.
-    let draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
     if args.file.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(Refusal::invalid("not_a_file", unwritable()).remedy("name an ordinary file").into());
     }
-    let database = Database::join(&config, false).await?;
-    let dumped = async {
+    // Owner-only, and in place of an earlier backup only once it is whole.
+    let draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+    with_database(args.config, false, async |database, config| {
         let conn = database.session().await?;
         Archivist::new(&conn, &database.url, config.database.bin_dir.as_deref())?.dump(draft.reopen()?).await
-    };
-    let dumped = dumped.await;
-    database.stop().await;
-    dumped?;
+    })?;
     draft.as_file().sync_all().with_context(unwritable)?;
     let bytes = draft.persist(&args.file).with_context(unwritable)?.metadata()?.len();
+    File::open(folder)?.sync_all().with_context(unwritable)?;
     terminal::print(|out| {
         writeln!(out, "Wrote {} ({}).", args.file.display(), indicatif::HumanBytes(bytes))
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-#[tokio::main(flavor = "current_thread")]
-pub async fn restore(args: RestoreArgs) -> anyhow::Result<ExitCode> {
+pub fn restore(args: RestoreArgs) -> anyhow::Result<ExitCode> {
     let unreadable =
         |error| Refusal::invalid("unreadable", format!("cannot read {}: {error}", args.file.display()));
     let file = File::open(&args.file).map_err(unreadable)?;
-    let config = locate(args.config).await?;
-    let database = Database::join(&config, true).await?;
-    let restored = restore_into(&database, &config, file, args.replace).await;
-    database.stop().await;
-    let models = restored?;
+    let models = with_database(args.config, true, async |database, config| {
+        restore_into(database, config, file, args.replace).await
+    })?;
     terminal::print(|out| writeln!(out, "Restored {models} models from {}.", args.file.display()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A private Postgres that is not running is started for the work, and stopped after it.
+fn with_database<T>(
+    flags: ConfigFlags,
+    may_create: bool,
+    work: impl AsyncFnOnce(&Database, &Config) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let mut config = flags.load()?;
+    let about = ask_service(&config)?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        follow(about, &mut config).await?;
+        let database = Database::join(&config, may_create).await?;
+        let outcome = work(&database, &config).await;
+        database.stop().await;
+        outcome
+    })
 }
 
 async fn restore_into(
@@ -121,21 +130,16 @@ fn local_admin_key(config: &Config, database: &Database) -> anyhow::Result<Optio
     Ok(folder.admin_key())
 }
 
-/// The settings, with the data folder of the service at `EDGEWATCH_URL` if nothing else names a database.
-async fn locate(flags: ConfigFlags) -> anyhow::Result<Config> {
-    let mut config = flags.load()?;
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let (Some(url), None, None) = (variable("EDGEWATCH_URL"), &config.database.url, &config.data_dir) else {
-        return Ok(config);
-    };
-    let key =
-        variable("EDGEWATCH_KEY").or(variable("EDGEWATCH_ADMIN_KEY")).context("set EDGEWATCH_KEY too")?;
-    let about = async {
-        let request = client_builder().timeout(config.http.header_timeout).build()?;
-        let request = request.get(format!("{}/v1/service", url.trim_end_matches('/'))).bearer_auth(key);
-        request.send().await?.error_for_status()?.json::<About>().await
-    };
-    let about = about.await.context("cannot ask the service at EDGEWATCH_URL where its data is")?;
+/// What the service at `EDGEWATCH_URL` says of itself, if nothing else names a database.
+fn ask_service(config: &Config) -> anyhow::Result<Option<About>> {
+    let url = std::env::var("EDGEWATCH_URL").ok().filter(|url| !url.is_empty());
+    let url = url.filter(|_| config.database.url.is_none() && config.data_dir.is_none());
+    url.map(|url| RemoteFlags::at(url).connect()?.get("/v1/service")).transpose()
+}
+
+/// Points the settings at that service's data folder.
+async fn follow(about: Option<About>, config: &mut Config) -> Result<(), Refusal> {
+    let Some(about) = about else { return Ok(()) };
     // The same path may exist on this machine too, and hold another service's data.
     let is_here = async {
         let socket = Socket::find(Path::new(about.data_dir.as_ref()?)).await?;
@@ -147,5 +151,5 @@ async fn locate(flags: ConfigFlags) -> anyhow::Result<Config> {
             .remedy("set DATABASE_URL to its database, or run this on its machine");
     is_here.await.ok_or(refusal)?;
     config.data_dir = about.data_dir.map(PathBuf::from);
-    Ok(config)
+    Ok(())
 }

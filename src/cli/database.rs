@@ -86,7 +86,10 @@ impl Database {
                 refuse("the service keeps no private Postgres in", "set DATABASE_URL to its database")
             }
             None if may_create || private_postgres::exists(folder.path()) => Self::start(config).await,
-            None => refuse("there is no database in", "give --data-dir, or set DATABASE_URL"),
+            None => refuse(
+                "there is no database in",
+                "set EDGEWATCH_URL, --data-dir or DATABASE_URL to say where it is",
+            ),
         }
     }
 

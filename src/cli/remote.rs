@@ -39,6 +39,10 @@ pub struct RemoteFlags {
 }
 
 impl RemoteFlags {
+    pub fn at(url: String) -> Self {
+        Self { url: Some(url), data_dir: None }
+    }
+
     pub fn connect(&self) -> anyhow::Result<Remote> {
         self.find()?.context(
             "no service is running here; start one with `edgewatch serve`, give its --data-dir, or set \
