@@ -21,7 +21,7 @@
     const [file, proof] = [/** @type {File} */ (fields.get("file")), String(fields.get("csrf"))];
     const query = new URLSearchParams({ file: file.name });
     for (const [name, value] of fields) {
-      if (name !== "csrf" && typeof value === "string" && value) query.append(name, value);
+      if (name !== "csrf" && typeof value === "string" && value.trim()) query.append(name, value);
     }
     outcome.textContent = "Reading and storing…";
     try {
@@ -32,9 +32,7 @@
       });
       if (reply.redirected) location.assign(reply.url);
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      outcome.replaceChildren(
-        page.querySelector(".notice, header p") ?? `The upload failed (${reply.status}).`,
-      );
+      outcome.replaceChildren(page.querySelector(".notice") ?? `The upload failed (${reply.status}).`);
     } catch {
       outcome.textContent =
         "The file could not be sent. If it has changed, choose it again; repeats do no harm.";

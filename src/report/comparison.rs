@@ -21,7 +21,7 @@ pub fn view(comparison: &Comparison, link: impl Fn(&ModelId) -> Markup) -> Marku
         tbody { @for metric in metrics.filter_map(|key| parts::metric(key)) { (row(metric, models)) } }
     };
     html! {
-        p { (text::counted(*periods, "period")) " in common, from " (from) " to " (to) "." }
+        p { (text::counted(*periods, "period")) " in common, from " span.unbroken { (from) " to " (to) } "." }
         (equity(comparison))
         (parts::table_card(
             "Which differences are real",
@@ -58,7 +58,7 @@ fn row(metric: &Metric, models: &[Contender]) -> Markup {
     };
     html! {
         tr {
-            th.described scope="row" { (metric.label) span.meaning { (parts::with_code(metric.meaning)) } }
+            th scope="row" { (metric.label) span.meaning.optional { (parts::with_code(metric.meaning)) } }
             @for model in models {
                 @let value = model.metrics[metric.key];
                 @let reason = model.undefined.get(metric.key).map_or("undefined", String::as_str);

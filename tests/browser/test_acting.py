@@ -183,7 +183,9 @@ def test_an_empty_fleet_teaches_and_takes_a_file(page, serve, history, audit, co
     assert "422" in complaints.pop()
     assert fresh.call("GET", "/v1/models")["items"] == []
 
-    file.write_text("\n".join(rows))
+    file.write_text("\n".join(rows).replace("realised", "Outcome of the day", 1))
+    page.get_by_text("If the file is unusual").click()
+    page.get_by_label("Column names").fill("realised=Outcome of the day")
     page.get_by_label("File").set_input_files(file)
     page.get_by_role("button", name="Upload").click()
     expect(page.locator("output")).to_contain_text("1,100 rows")

@@ -23,8 +23,10 @@ use crate::store::fleet::{FleetFilter, FleetSort};
 const PAGE_SIZE: u32 = 50;
 const STALE: &str = "stale";
 
-/// Each order's word in the address, its name, and the column that it sorts with that column's direction.
-const ORDERS: [(&str, &str, FleetSort, Option<(Column, bool)>); 7] = [
+/// Its word in the address, its name, and any column that it sorts, with whether that column then rises.
+type Order = (&'static str, &'static str, FleetSort, Option<(Column, bool)>);
+
+const ORDERS: [Order; 7] = [
     ("", "Needs attention", FleetSort::Attention, Some((Column::Status, false))),
     ("name", "Name", FleetSort::Id, Some((Column::Model, true))),
     ("sharpe", "Live Sharpe", FleetSort::LiveSharpe, Some((Column::Sharpe, true))),

@@ -10,6 +10,7 @@ use super::assets;
 use super::session::Viewer;
 use crate::domain::ModelId;
 use crate::http::{Problem, extract};
+use crate::report::chart::Ink;
 use crate::report::frame::{self, Chrome};
 use crate::report::{parts, text};
 use crate::service::{Error, Service};
@@ -101,7 +102,8 @@ impl IntoResponse for Failure {
         };
         let content = html! {
             .card.narrow.stack {
-                (parts::heading(title, parts::with_code(&text::sentence(self.0.detail()))))
+                h1 { (title) }
+                (parts::notice(Ink::Retire, parts::with_code(&text::sentence(self.0.detail()))))
                 a.button href="/" { "Back to the fleet" }
             }
         };

@@ -3,8 +3,9 @@
 use axum::Router;
 use axum::extract::{FromRequest, Request, State};
 use axum::routing::get;
+use bytes::Bytes;
 use maud::{Markup, html};
-use serde::Deserialize;
+use serde_json::Map;
 
 use super::page::{self, Page, Query};
 use super::session::Viewer;
@@ -14,7 +15,7 @@ use crate::input;
 use crate::report::chart::Ink;
 use crate::report::{parts, text};
 use crate::service::Service;
-use crate::service::ingest::{File, IngestOptions};
+use crate::service::ingest::{File, Filed, IngestOptions};
 
 pub fn routes() -> Router<Service> {
     Router::new().route("/upload", get(show).post(receive))
@@ -74,7 +75,6 @@ curl -H "$AUTH" $MODEL/returns \
 fn form(viewer: &Viewer) -> Markup {
     let kinds = Kind::ALL.iter().map(|it| (it.as_str(), it.as_str()));
     let units = Units::ALL.iter().map(|it| (it.as_str(), it.as_str()));
-    let orders = [("", "From the file"), ("dmy", "Day first"), ("mdy", "Month first")];
     html! {
         form.card.stack #upload method="post" {
             h2 { "Upload a file" }
@@ -92,11 +92,20 @@ fn form(viewer: &Viewer) -> Markup {
                 label.field { span { "Live from" } input type="date" name="live_from"; }
             }
             .fields {
-                (page::select("Kind, if new", "kind", "", [("", "From the file")].into_iter().chain(kinds)))
-                (page::select("Units, if new", "units", "", [("", "Not stated")].into_iter().chain(units)))
-                (page::select("Dates", "date_order", "", orders))
-                label.field.full {
-                    span { "Other column names" } input name="columns" placeholder="realised=Ret; time=Day";
+                (choose("Kind, if new", "kind", kinds))
+                (choose("Units, if new", "units", units))
+            }
+            details {
+                summary { "If the file is unusual" }
+                .fields {
+                    (choose("Date order", "date_order", [("dmy", "Day first"), ("mdy", "Month first")]))
+                    (choose("Decimal mark", "decimal", [("point", "Point"), ("comma", "Comma")]))
+                    (choose("Wide columns", "wide", [("models", "Models"), ("symbols", "Symbols")]))
+                    label.field { span { "Sheet" } input name="sheet"; }
+                    label.field { span { "Time zone, if new" } input name="timezone" placeholder="Asia/Kolkata"; }
+                    label.field.full {
+                        span { "Column names" } input name="column" placeholder="realised=Ret; time=Day";
+                    }
                 }
             }
             .row { button.primary { "Upload" } noscript { "Uploading needs JavaScript." } }
@@ -105,38 +114,37 @@ fn form(viewer: &Viewer) -> Markup {
     }
 }
 
-/// The form's fields, which come in the query since the body is the file.
-#[derive(Deserialize)]
-struct Choices {
-    file: String,
-    model: Option<ModelId>,
-    live_from: Option<String>,
-    kind: Option<Kind>,
-    units: Option<Units>,
-    date_order: Option<String>,
-    columns: Option<String>,
+fn choose<'a>(label: &str, name: &str, options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Markup {
+    page::select(label, name, "", [("", "From the file")].into_iter().chain(options))
 }
 
-impl Choices {
-    fn options(&self) -> Result<IngestOptions, Refusal> {
-        let mut options = IngestOptions {
-            wait: true,
-            new_models: Settings { units: self.units, ..Settings::default() },
-            live_from: self.live_from.as_deref().map(input::parse_time).transpose()?,
-            ..IngestOptions::default()
-        };
-        options.read.date_order = self.date_order.as_deref().map(str::parse).transpose()?;
-        let columns = self.columns.iter().flat_map(|list| list.split(';')).map(str::trim);
-        options.read.columns =
-            columns.filter(|it| !it.is_empty()).map(str::parse).collect::<Result<_, _>>()?;
-        Ok(options)
+/// The form's fields come in the query, since the body is the file. Those left empty are not sent.
+fn read_choices(fields: &[(String, String)], body: Bytes) -> Result<(File, IngestOptions), Refusal> {
+    let mut file = File { body, fallback: None, model: None, kind: None };
+    let mut options = IngestOptions { wait: true, ..IngestOptions::default() };
+    let mut settings = Map::new();
+    for (name, value) in fields.iter().map(|(name, value)| (name.as_str(), value.trim())) {
+        match name {
+            "file" => file.fallback = input::model_id_from(value.rsplit_once('.').map_or(value, |it| it.0)),
+            "model" => file.model = Some(value.parse()?),
+            "kind" => file.kind = Some(value.parse()?),
+            "live_from" => options.live_from = Some(input::parse_time(value)?),
+            "column" => {
+                let choices = value.split_terminator(';').map(|choice| choice.trim().parse());
+                options.read.columns = choices.collect::<Result<_, _>>()?;
+            }
+            _ if options.read.set(name, value)? => {}
+            _ => drop(settings.insert(name.to_owned(), value.into())),
+        }
     }
+    options.new_models = Settings::default().patched(&settings)?;
+    Ok((file, options))
 }
 
 async fn receive(
     State(service): State<Service>,
     viewer: Viewer,
-    Query(choices): Query<Choices>,
+    Query(fields): Query<Vec<(String, String)>>,
     request: Request,
 ) -> Page {
     let caller = &viewer.caller;
@@ -144,15 +152,13 @@ async fn receive(
         .check_proof(request.headers().get("x-csrf").and_then(|it| it.to_str().ok()).unwrap_or_default())?;
     caller.may_administer()?;
     let Upload(body) = Upload::from_request(request, &service).await?;
-    let options = choices.options()?;
-    let fallback =
-        input::model_id_from(choices.file.rsplit_once('.').map_or(&choices.file, |(stem, _)| stem));
-    let file = File { body, fallback, model: choices.model, kind: choices.kind };
-    let (receipt, model) = service.ingest_file(caller, file, options).await?;
+    let (file, options) = read_choices(&fields, body)?;
+    let Filed { receipt, model, notes } = service.ingest_file(caller, file, options).await?;
     let message = html! {
         "Stored " (text::counted(receipt.stored as u64, "row"))
         @if receipt.unchanged > 0 { "; " (text::count(receipt.unchanged as u64)) " were already there" }
         ". See " @match &model { Some(id) => (page::model_link(id)), None => a href="/" { "the fleet" } } "."
+        @for note in &notes { p.muted { (parts::with_code(&text::sentence(note))) } }
     };
     page::signed_in(&viewer, "/upload", "Upload", parts::notice(Ink::Healthy, message))
 }

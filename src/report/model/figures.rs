@@ -29,6 +29,7 @@ pub fn view(report: &ModelReport) -> Markup {
         p.muted.prose {
             "Rolling is the last " (text::count(report.health.window.into())) " " (report.health.period.noun()) "."
             @if empty.contains(&Scope::Backtest) { " This model has no backtest." }
+            @if report.summarised { " The backtest is a summary, so it has a dash for all that it does not give." }
             @if empty.contains(&Scope::Live) { " It has no live period yet." }
         }
         .masonry {
@@ -65,7 +66,7 @@ fn row(report: &ModelReport, scopes: &[Scope], metric: &Metric) -> Markup {
             }
         }
     };
-    for &scope in scopes {
+    for &scope in scopes.iter().filter(|&&scope| !(report.summarised && scope == Scope::Backtest)) {
         if let Some(reason) = report.why_undefined(scope, metric.key) {
             reasons.entry(reason).or_default().push(scope.as_str());
         }

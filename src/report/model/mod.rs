@@ -26,6 +26,8 @@ pub struct ModelReport {
     settings: Settings,
     /// Whether the policy acts on the detector's evidence.
     heeds_detector: bool,
+    /// Whether the backtest is known only by its headline figures.
+    summarised: bool,
     series: Series,
     breakdowns: Vec<Breakdown>,
 }
@@ -89,6 +91,7 @@ impl ModelReport {
             watch,
             settings,
             heeds_detector: subject.policy.heeds_detector(),
+            summarised: subject.history.backtest.is_empty() && subject.history.summary.is_some(),
             series: series?,
             breakdowns,
         })

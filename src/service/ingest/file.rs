@@ -18,14 +18,22 @@ pub struct File {
     pub kind: Option<Kind>,
 }
 
+pub struct Filed {
+    pub receipt: Receipt,
+    /// Unless the rows name theirs.
+    pub model: Option<ModelId>,
+    /// What the reader skipped or assumed.
+    pub notes: Vec<String>,
+}
+
 impl Service {
-    /// Creates the models that are new. Also gives the model, unless the rows name theirs.
+    /// Creates the models that are new.
     pub async fn ingest_file(
         &self,
         caller: &Caller,
         file: File,
         mut options: IngestOptions,
-    ) -> Result<(Receipt, Option<ModelId>)> {
+    ) -> Result<Filed> {
         caller.may_administer()?;
         let mut kind = file.kind;
         if let Some(id) = file.model.as_ref().or(file.fallback.as_ref()) {
@@ -47,9 +55,11 @@ impl Service {
                 Refusal::invalid("mixed_kinds", "some new models have forecasts and some have none");
             return Err(refusal.remedy("upload each sort in a file of its own").into());
         }
-        drop((upload, turn));
+        let notes = upload.layout.notes;
+        drop((upload.models, turn));
         options.create = true;
         options.new_models.kind = kinds.first().copied().unwrap_or_default();
-        Ok((self.ingest(caller, target.as_ref(), file.body, options).await?, target))
+        let receipt = self.ingest(caller, target.as_ref(), file.body, options).await?;
+        Ok(Filed { receipt, model: target, notes })
     }
 }

@@ -26,7 +26,7 @@ use crate::config::Config;
 use crate::domain::{Kind, ModelId, Phase, Refusal, RefusalKind, Role, Settings, Stamp};
 use crate::input::{self, Limits, ModelUpload, ReadOptions, Split, Upload};
 use crate::store::models::{self, Model};
-pub use file::File;
+pub use file::{File, Filed};
 use writer::{Answer, Job, Writer};
 
 /// The most that is parsed on an async thread and shares a commit with other requests.
