@@ -145,7 +145,7 @@ fn fleet_row(model: &Value) -> [String; 9] {
         figure("backtest_sharpe", Unit::Ratio),
         figure("live_sharpe", Unit::Ratio),
         figure("drawdown", Unit::Fraction),
-        figure("evidence", Unit::Ratio),
+        figure("evidence", Unit::Fraction),
         rules.chain(flags).chain(failure).collect::<Vec<_>>().join(", "),
     ]
 }
