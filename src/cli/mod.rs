@@ -13,6 +13,7 @@ mod policy;
 mod progress;
 mod remote;
 mod serve;
+mod setup;
 pub mod source;
 mod status;
 mod studies;

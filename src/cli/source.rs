@@ -9,9 +9,10 @@ use clap::Args;
 use rayon::prelude::*;
 
 use super::flags::{ReadFlags, SettingFlags};
+use super::setup::{self, Setup};
 use super::terminal;
 use crate::domain::{
-    BacktestSummary, History, Kind, ModelId, Outcomes, Phase, Prices, Refusal, Settings, Stamp,
+    BacktestSummary, Decision, History, Kind, ModelId, Outcomes, Phase, Prices, Refusal, Settings, Stamp,
 };
 use crate::input::{self, ColumnChoice, Limits, ModelUpload, ReadOptions, Split};
 use crate::metrics::prices::fill_outcomes;
@@ -37,23 +38,28 @@ pub struct SourceArgs {
     pub settings: SettingFlags,
 }
 
+/// A model's rows, and the kind that they are read as.
+type Named = (ModelId, Kind, ModelUpload);
+
 pub struct Model {
     pub id: ModelId,
     pub settings: Settings,
     pub history: History,
+    pub policy: Arc<Policy>,
+    /// Only an export has any.
+    pub decisions: Vec<Decision>,
 }
 
 pub struct Fleet {
     /// Sorted by id.
     pub models: Vec<Model>,
-    pub policy: Arc<Policy>,
     pub prices: Option<Prices>,
 }
 
 impl Fleet {
     pub fn subject<'a>(&'a self, model: &'a Model) -> Subject<'a> {
-        let Model { id, settings, history } = model;
-        Subject { id, settings, policy: &self.policy, history, decisions: &[], prices: self.prices.as_ref() }
+        let Model { id, settings, history, policy, decisions } = model;
+        Subject { id, settings, policy, history, decisions, prices: self.prices.as_ref() }
     }
 }
 
@@ -74,13 +80,21 @@ impl SourceArgs {
     ) -> anyhow::Result<(Fleet, Vec<T>)> {
         let policy = load_policy(self.settings.policy.as_deref().unwrap_or("default"))?;
         let settings = self.shared_settings(&policy)?;
-        let uploads = self.read_rows().with_context(|| name_of(&self.file))?;
+        let (uploads, setup) = self.read_rows().with_context(|| name_of(&self.file))?;
         let prices = self.prices.as_deref().map(|path| self.read_prices(path).with_context(|| name_of(path)));
-        let fleet = Fleet { models: Vec::new(), policy, prices: prices.transpose()? };
-        let one = |(id, kind, upload): (ModelId, Kind, ModelUpload)| {
+        let fleet = Fleet { models: Vec::new(), prices: prices.transpose()? };
+        let one = |(id, kind, upload): Named| {
             let is_named = upload.model.is_some();
-            let model =
-                self.model(id.clone(), Settings { kind, ..settings.clone() }, upload, fleet.prices.as_ref());
+            let blank = Model {
+                id: id.clone(),
+                settings: Settings { kind, ..settings.clone() },
+                history: History { summary: self.summary, ..History::default() },
+                policy: policy.clone(),
+                decisions: Vec::new(),
+            };
+            let model = self
+                .as_exported(blank, &setup)
+                .and_then(|model| self.with_rows(model, upload, fleet.prices.as_ref()));
             let place = || {
                 if is_named { format!("{}: model {id}", name_of(&self.file)) } else { name_of(&self.file) }
             };
@@ -98,15 +112,8 @@ impl SourceArgs {
         let mut patch = self.settings.patch();
         patch.insert("policy".to_owned(), policy.name.clone().into());
         let settings = Settings::default().patched(&patch)?;
-        match (settings.outcomes, &self.prices) {
-            (Outcomes::Prices, None) => {
-                Err(Refusal::invalid("invalid_setting", "there are no prices to derive them from")
-                    .field("outcomes")
-                    .remedy("give --prices FILE"))
-            }
-            (_, None) => Ok(settings),
-            (_, Some(_)) => Ok(Settings { outcomes: Outcomes::Prices, ..settings }),
-        }
+        check_has_prices(settings.outcomes, self.prices.as_deref())?;
+        Ok(if self.prices.is_some() { Settings { outcomes: Outcomes::Prices, ..settings } } else { settings })
     }
 
     /// With two files, each takes the choices of column that can concern it.
@@ -118,8 +125,10 @@ impl SourceArgs {
         options
     }
 
-    fn read_rows(&self) -> Result<Vec<(ModelId, Kind, ModelUpload)>, Refusal> {
-        let upload = input::read(&read_file(&self.file)?, &self.options(ColumnChoice::for_rows))?;
+    fn read_rows(&self) -> Result<(Vec<Named>, Setup), Refusal> {
+        let (upload, setup) =
+            setup::read_rows(&read_file(&self.file)?, self.options(ColumnChoice::for_rows))?;
+        let upload = upload.ok_or_else(|| Refusal::invalid("no_rows", "the export's models have no rows"))?;
         upload.layout.notes.iter().for_each(|note| terminal::note(note));
         let is_fleet = upload.models.len() > 1;
         let named = upload.models.into_iter().map(|rows| {
@@ -127,10 +136,13 @@ impl SourceArgs {
             Ok((id, self.settings.kind.map_or_else(|| rows.implied_kind(), Ok)?, rows))
         });
         let named: Vec<_> = named.collect::<Result<_, _>>()?;
-        if self.settings.kind.is_none() && named.iter().any(|(_, kind, _)| *kind == Kind::Pnl) {
+        if self.settings.kind.is_none()
+            && setup.models.is_empty()
+            && named.iter().any(|(_, kind, _)| *kind == Kind::Pnl)
+        {
             terminal::note("Returns with no forecasts were judged as a strategy's own (--kind pnl).");
         }
-        Ok(named)
+        Ok((named, setup))
     }
 
     fn read_prices(&self, path: &Path) -> Result<Prices, Refusal> {
@@ -145,20 +157,32 @@ impl SourceArgs {
         Ok(upload.prices)
     }
 
-    fn model(
+    /// An exported model is judged as the service judged it, except where a flag says otherwise.
+    fn as_exported(&self, mut model: Model, setup: &Setup) -> Result<Model, Refusal> {
+        let Some(own) = setup.models.get(&model.id) else { return Ok(model) };
+        let settings = Settings::default().patched(&own.settings)?.patched(&self.settings.patch())?;
+        if self.settings.policy.is_none() {
+            model.policy = setup.policy(&settings.policy)?;
+        }
+        model.settings = Settings { policy: model.policy.name.clone(), ..settings };
+        check_has_prices(model.settings.outcomes, self.prices.as_deref())?;
+        model.history.summary = self.summary.or(own.summary);
+        Ok(Model { decisions: own.decisions.iter().map(Decision::from).collect(), ..model })
+    }
+
+    fn with_rows(
         &self,
-        id: ModelId,
-        mut settings: Settings,
+        model: Model,
         upload: ModelUpload,
         prices: Option<&Prices>,
     ) -> Result<Model, Refusal> {
+        let Model { id, mut settings, history: History { summary, .. }, policy, decisions } = model;
         let split = self.live_from.map_or(Split::Default(Phase::Live), Split::LiveFrom);
         let admitted = input::admit(upload, &settings, split)?;
-        check_one_backtest(&admitted, self.summary)?;
+        check_one_backtest(&admitted, summary)?;
         settings.period = Some(admitted.period);
-        let mut history =
-            History { backtest: admitted.backtest.rows, summary: self.summary, live: admitted.live.rows };
-        if let Some(prices) = prices {
+        let mut history = History { backtest: admitted.backtest.rows, summary, live: admitted.live.rows };
+        if let Some(prices) = prices.filter(|_| settings.outcomes == Outcomes::Prices) {
             fill_outcomes(&settings, &mut history, prices);
             if history.backtest.iter().chain(&history.live).all(|row| row.realised.is_none()) {
                 terminal::note(&format!(
@@ -166,8 +190,16 @@ impl SourceArgs {
                 ));
             }
         }
-        Ok(Model { id, settings, history })
+        Ok(Model { id, settings, history, policy, decisions })
     }
+}
+
+fn check_has_prices(outcomes: Outcomes, prices: Option<&Path>) -> Result<(), Refusal> {
+    if outcomes == Outcomes::Posted || prices.is_some() {
+        return Ok(());
+    }
+    let refusal = Refusal::invalid("invalid_setting", "there are no prices to derive them from");
+    Err(refusal.field("outcomes").remedy("give --prices FILE"))
 }
 
 /// The model that rows name, or else their file's name.

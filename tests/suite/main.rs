@@ -7,6 +7,8 @@ mod dashboard;
 mod faults;
 mod input;
 mod monitoring;
+mod remote;
 mod serve;
 mod storage;
 mod support;
+mod tradingview;

@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::fleet_file::{FleetFile, Wanted};
-use super::setup;
 use super::stored::{self, StoredModel};
 use crate::cli::output::{Output, counted, listing, text};
 use crate::cli::policy;
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
+use crate::cli::setup;
 use crate::cli::source::name_of;
 use crate::domain::{BacktestSummary, Decision, ModelId, Outcomes, Refusal, Settings, Status};
 use crate::input::{self, Limits, ReadOptions};

@@ -12,9 +12,9 @@ use anyhow::Context;
 use csv::ByteRecord;
 use indexmap::IndexSet;
 
-use super::setup::{self, ModelSetup, Setup};
 use super::stored::{self, StoredModel, StoredPrice};
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
+use crate::cli::setup::{self, ModelSetup, Setup};
 use crate::cli::{progress, terminal};
 use crate::domain::{DecisionAction, ModelId, Outcomes, Refusal, Settings, Symbol};
 use crate::input;

@@ -5,6 +5,5 @@ pub mod export;
 mod fleet_file;
 pub mod import;
 mod plan;
-mod setup;
 mod stored;
 mod upload;

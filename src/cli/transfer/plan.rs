@@ -6,9 +6,9 @@ use anyhow::Context;
 use rayon::prelude::*;
 
 use super::import::ImportArgs;
-use super::setup::{self, ModelSetup, Setup};
 use super::stored::{self, StoredModel};
 use crate::cli::remote::Remote;
+use crate::cli::setup::{self, ModelSetup};
 use crate::cli::source::{check_one_backtest, id_from_path, id_of, name_of, read_file};
 use crate::domain::{BacktestSummary, Kind, ModelId, Outcomes, Phase, Refusal, Settings};
 use crate::input::{self, Admitted, ColumnChoice, Layout, ModelUpload, Split};
@@ -67,18 +67,10 @@ fn read(
     kind: Option<Kind>,
 ) -> Result<(Option<Layout>, Contents, BTreeMap<String, String>), Refusal> {
     let file = args.file.as_deref().unwrap_or("-".as_ref());
-    let bytes = read_file(file)?;
-    let found = Setup::find(&bytes)?;
-    let mut options = args.read_options(kind, ColumnChoice::for_rows);
+    let (upload, setup) =
+        setup::read_rows(&read_file(file)?, args.read_options(kind, ColumnChoice::for_rows))?;
     let (mut layout, mut contents) = (None, Contents::new());
-    if found.as_ref().is_none_or(|found| found.has_rows) {
-        options
-            .columns
-            .extend(found.as_ref().map(|_| format!("ignore={}", setup::COLUMN).parse()).transpose()?);
-        let upload = input::read(&bytes, &options)?;
-        if found.is_none() && upload.layout.columns.iter().any(|column| column.name == setup::COLUMN) {
-            return Err(setup::damaged("the file has been saved in another form"));
-        }
+    if let Some(upload) = upload {
         if file == "-" && args.model.is_none() && upload.models.iter().all(|rows| rows.model.is_none()) {
             return Err(Refusal::invalid("missing_model", "the rows name no model").remedy("give --model ID"));
         }
@@ -89,7 +81,6 @@ fn read(
         }
         layout = Some(upload.layout);
     }
-    let setup = found.map(|found| found.setup).unwrap_or_default();
     setup.models.into_iter().for_each(|(id, own)| contents.entry(id).or_default().1 = Some(own));
     match (&args.model, contents.len()) {
         (Some(id), 1) => contents = contents.into_values().map(|said| (id.clone(), said)).collect(),

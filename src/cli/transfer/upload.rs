@@ -7,9 +7,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::plan::Planned;
-use super::setup;
 use crate::cli::progress;
 use crate::cli::remote::{self, Rejection, Remote};
+use crate::cli::setup;
 use crate::domain::{Phase, Refusal, Settings};
 use crate::input::{CsvWriter, Exported, Origin};
 use crate::service::ingest::Receipt;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::domain::{BacktestSummary, ModelId, Refusal, Settings};
-use crate::input::{self, Limits};
+use crate::input::{self, Limits, ReadOptions, Upload};
+use crate::rules::Policy;
 use crate::store::decisions::RecordedDecision;
 
 pub const COLUMN: &str = "edgewatch_setup";
@@ -43,9 +45,29 @@ pub fn changes(old: &Settings, new: &Settings) -> Map<String, Value> {
 }
 
 /// The setup in a file, and whether the file has rows as well.
-pub struct Found {
-    pub setup: Setup,
-    pub has_rows: bool,
+struct Found {
+    setup: Setup,
+    has_rows: bool,
+}
+
+/// Reads any file of rows. Only an export has a setup, and only one of models with no rows has nothing else.
+pub fn read_rows(bytes: &[u8], mut options: ReadOptions) -> Result<(Option<Upload>, Setup), Refusal> {
+    let Some(Found { setup, has_rows }) = Setup::find(bytes)? else {
+        let upload = input::read(bytes, &options)?;
+        if upload.layout.columns.iter().any(|column| column.name == COLUMN) {
+            return Err(damaged("the file has been saved in another form"));
+        }
+        return Ok((Some(upload), Setup::default()));
+    };
+    if !has_rows {
+        return Ok((None, setup));
+    }
+    options.columns.push(format!("ignore={COLUMN}").parse()?);
+    let mut upload = input::read(bytes, &options)?;
+    let own_column = upload.layout.columns.iter_mut().filter(|column| column.name == COLUMN);
+    own_column.for_each(|column| column.read_as = Some("settings".into()));
+    upload.layout.notes.retain(|note| !note.ends_with(&format!(": `{COLUMN}`.")));
+    Ok((Some(upload), setup))
 }
 
 impl Setup {
@@ -54,8 +76,16 @@ impl Setup {
         self.policies.extend(other.policies);
     }
 
+    /// A shipped policy, or one that came with the export.
+    pub fn policy(&self, name: &str) -> Result<Arc<Policy>, Refusal> {
+        match self.policies.get(name) {
+            Some(source) => Policy::parse(name, source).map(Arc::new),
+            None => Policy::shipped(name).ok_or_else(|| damaged(format!("the policy `{name}` is missing"))),
+        }
+    }
+
     /// Nothing unless the file is an export that is still text.
-    pub fn find(file: &[u8]) -> Result<Option<Found>, Refusal> {
+    fn find(file: &[u8]) -> Result<Option<Found>, Refusal> {
         let unpacked;
         let mut bytes = file;
         if file.starts_with(&GZIP) {
@@ -110,7 +140,7 @@ fn unpack(file: &[u8], most: usize) -> Vec<u8> {
     bytes
 }
 
-pub fn damaged(cause: impl std::fmt::Display) -> Refusal {
+fn damaged(cause: impl std::fmt::Display) -> Refusal {
     Refusal::invalid("invalid_setup", format!("the export's settings cannot be read: {cause}"))
         .field(COLUMN)
         .remedy("import the CSV as it was exported, or delete that column and give the settings as flags")
