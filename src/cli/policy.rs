@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::output::{Output, listing, text};
 use super::remote::{Remote, RemoteFlags, path_with};
-use super::source::read_file;
+use super::source::{name_of, read_file};
 use super::terminal;
 use crate::domain::{ModelId, Refusal};
 use crate::input;
@@ -110,10 +110,8 @@ pub fn policy_name(text: &str) -> Result<String, Refusal> {
 }
 
 pub fn read(name: &str, file: &Path) -> anyhow::Result<Policy> {
-    let bytes = read_file(file)?;
-    input::decode_text(&bytes)
-        .and_then(|source| Policy::parse(name, &source))
-        .with_context(|| file.display().to_string())
+    let parse = || Policy::parse(name, &input::decode_text(&read_file(file)?)?);
+    parse().with_context(|| name_of(file))
 }
 
 pub fn store(remote: &Remote, policy: &Policy) -> anyhow::Result<Value> {

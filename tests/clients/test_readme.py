@@ -47,6 +47,7 @@ def test_its_commands_lead_from_a_clone_to_a_received_alert(readme, root, binary
     start, *steps = blocks(readme, "sh")
     # The binary under test stands in for the one that `make install` builds, and ports are the test's own.
     start = re.sub(r"^make ", "make --dry-run ", start, flags=re.MULTILINE)
+    steps += [f"PYTHONPATH=clients/python/src python3 - <<'END'\n{code}END" for code in blocks(readme, "python")]
     steps = "\n".join(steps).replace("9000", str(free_port))
     for name in ("Makefile", "examples", "clients", "tests"):
         (tmp_path / name).symlink_to(root / name)
@@ -63,6 +64,7 @@ def test_its_commands_lead_from_a_clone_to_a_received_alert(readme, root, binary
                 assert shell.wait(PATIENCE) == 0, second.read_text()
                 for line in "".join(blocks(readme, "text")).splitlines():
                     wait_for_text(line.strip(), second)
+    assert "open the trade" in second.read_text()
 
 
 def test_its_links_lead_somewhere_and_its_table_has_every_page(readme, root):
