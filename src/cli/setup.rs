@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::domain::{BacktestSummary, ModelId, Refusal, Settings};
-use crate::input::{self, Limits, ReadOptions, Upload};
+use crate::input::{self, Layout, Limits, ModelUpload, ReadOptions, Upload};
 use crate::rules::Policy;
 use crate::store::decisions::RecordedDecision;
 
 pub const COLUMN: &str = "edgewatch_setup";
 const GZIP: [u8; 2] = [0x1f, 0x8b];
-/// Enough of a file to hold the header of an export with every tag that it may have.
-const HEADER_BYTES: usize = 1 << 20;
+/// Where the column is looked for. An export with a longer header than this is refused.
+const HEADER_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,7 +54,7 @@ struct Found {
 pub fn read_rows(bytes: &[u8], mut options: ReadOptions) -> Result<(Option<Upload>, Setup), Refusal> {
     let Some(Found { setup, has_rows }) = Setup::find(bytes)? else {
         let upload = input::read(bytes, &options)?;
-        if upload.layout.columns.iter().any(|column| column.name == COLUMN) {
+        if upload.layout.columns.iter().any(|column| place_of_name(column.name.as_bytes()).is_some()) {
             return Err(damaged("the file has been saved in another form"));
         }
         return Ok((Some(upload), Setup::default()));
@@ -64,9 +64,16 @@ pub fn read_rows(bytes: &[u8], mut options: ReadOptions) -> Result<(Option<Uploa
     }
     options.columns.push(format!("ignore={COLUMN}").parse()?);
     let mut upload = input::read(bytes, &options)?;
-    let own_column = upload.layout.columns.iter_mut().filter(|column| column.name == COLUMN);
-    own_column.for_each(|column| column.read_as = Some("settings".into()));
-    upload.layout.notes.retain(|note| !note.ends_with(&format!(": `{COLUMN}`.")));
+    // Deleting a model's first row must not leave it to be judged by the default settings.
+    let is_bare = |rows: &&ModelUpload| rows.model.as_ref().is_none_or(|id| !setup.models.contains_key(id));
+    if let Some(rows) = upload.models.iter().find(is_bare) {
+        return Err(rows.origin().blame(damaged("no row holds those of this row's model")));
+    }
+    let Layout { columns, notes, .. } = &mut upload.layout;
+    for column in columns.iter_mut().filter(|column| place_of_name(column.name.as_bytes()).is_some()) {
+        column.read_as = Some("settings".into());
+        notes.retain(|note| !note.ends_with(&format!(": `{}`.", column.name)));
+    }
     Ok((Some(upload), setup))
 }
 
@@ -86,40 +93,33 @@ impl Setup {
 
     /// Nothing unless the file is an export that is still text.
     fn find(file: &[u8]) -> Result<Option<Found>, Refusal> {
-        let unpacked;
-        let mut bytes = file;
-        if file.starts_with(&GZIP) {
-            if !names_the_column(&unpack(file, HEADER_BYTES)) {
-                return Ok(None);
-            }
-            unpacked = unpack(file, Limits::LOCAL.bytes);
-            bytes = &unpacked;
-        }
-        if !names_the_column(bytes) {
+        let is_packed = file.starts_with(&GZIP);
+        let start = if is_packed { &unpack(file, HEADER_BYTES)[..] } else { file };
+        if place_of_name(start).is_none() {
             return Ok(None);
         }
-        Self::read(&input::decode_text(bytes)?).map(Some)
+        let whole = if is_packed { &unpack(file, Limits::LOCAL.bytes)[..] } else { file };
+        Self::read(input::decode_text(whole)?.as_bytes()).map(Some)
     }
 
-    fn read(text: &str) -> Result<Found, Refusal> {
-        // A spreadsheet may have saved the file with another separator.
-        let before = text.split(COLUMN).next().unwrap_or_default().trim_end_matches('"');
+    /// A spreadsheet may have saved the file with another separator, or lines above the header.
+    fn read(text: &[u8]) -> Result<Found, Refusal> {
+        let before = &text[..place_of_name(text).unwrap_or_default()];
+        let separator = before.iter().rfind(|byte| !b"\" ".contains(byte)).copied().unwrap_or(b',');
+        let header_at = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1);
         let mut reader = csv::ReaderBuilder::new();
-        let mut reader = reader
-            .delimiter(before.bytes().last().unwrap_or(b','))
-            .flexible(true)
-            .from_reader(text.as_bytes());
-        let header = reader.headers().map_err(damaged)?;
-        let place = |name| {
-            header.iter().position(|cell| cell == name).ok_or_else(|| damaged("the header has changed"))
-        };
-        let (setup_at, time_at) = (place(COLUMN)?, place("time")?);
+        let mut reader = reader.delimiter(separator).flexible(true).from_reader(&text[header_at..]);
+        let header = reader.byte_headers().map_err(damaged)?;
+        let setup_at = header.iter().position(|name| place_of_name(name).is_some());
+        let time_at = header.iter().position(|name| name.trim_ascii().eq_ignore_ascii_case(b"time"));
+        let (setup_at, time_at) = setup_at.zip(time_at).ok_or_else(|| damaged("the header has changed"))?;
+        let lines_above = memchr::memchr_iter(b'\n', before).count() as u64;
         let mut found = Found { setup: Self::default(), has_rows: false };
         let mut record = csv::ByteRecord::new();
         while reader.read_byte_record(&mut record).map_err(damaged)? {
             found.has_rows |= record.get(time_at).is_some_and(|time| !time.is_empty());
-            if let Some(cell) = record.get(setup_at).filter(|cell| !cell.is_empty()) {
-                let line = record.position().map_or(0, csv::Position::line);
+            if let Some(cell) = record.get(setup_at).filter(|cell| !cell.trim_ascii().is_empty()) {
+                let line = record.position().map_or(0, csv::Position::line) + lines_above;
                 found.setup.absorb(serde_json::from_slice(cell).map_err(|error| damaged(error).line(line))?);
             }
         }
@@ -127,10 +127,10 @@ impl Setup {
     }
 }
 
-fn names_the_column(bytes: &[u8]) -> bool {
-    let header =
-        bytes[..bytes.len().min(HEADER_BYTES)].split(|&byte| byte == b'\n').next().unwrap_or_default();
-    memchr::memmem::find(header, COLUMN.as_bytes()).is_some()
+/// Where the column is named near the start of the text, in any letter case.
+fn place_of_name(text: &[u8]) -> Option<usize> {
+    let plain = |&byte: &u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+    memchr::memmem::find(&text.iter().take(HEADER_BYTES).map(plain).collect::<Vec<_>>(), COLUMN.as_bytes())
 }
 
 /// As much as unpacks. The reader of rows says what is wrong with a broken file.

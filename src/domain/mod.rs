@@ -1,8 +1,9 @@
 //! Validated types that every other module speaks in.
 
 /// Defines an enum whose variants are fixed words, spelt the same in JSON, TOML, SQL and flags.
+// A word is matched as `tt` because utoipa cannot see a `literal`, and would list the variants' names.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident, $field:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident, $field:literal { $($(#[$doc:meta])* $variant:ident = $word:tt,)+ }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]

@@ -76,12 +76,22 @@ pub const TRADED: &[Kind] =
 pub type Value = Result<f64, Undefined>;
 
 /// A metric's value in a document.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Figure {
     Count(i64),
     Number(f64),
     Time(PeriodTime),
+}
+
+impl ToSchema for Figure {}
+
+/// Derived, it would be one of an integer and a number, and a count is both.
+impl utoipa::PartialSchema for Figure {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
+        ObjectBuilder::new().schema_type(SchemaType::from_iter([Type::Number, Type::String])).into()
+    }
 }
 
 impl Figure {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Commands, saved};
 use crate::api::fixtures::{Calls, WARM, check_file, day, gains, judgement, long};
-use crate::support::{Server, edgewatch, succeed};
+use crate::support::{Server, edgewatch, failure, succeed};
 
 const MESSY: &str =
     "Datum;Signal;Ret;Kommentar\n15.01.2024;1;1,5%;a\n\n16.01.2024;-1;0,5%;b\n17.01.2024;1;2%;c\n";
@@ -170,4 +170,22 @@ fn an_import_never_replaces_a_policy() {
     server.put("/v1/policies/dip", "extends = 'default'").ok();
     assert!(server.refuse(&["import", &file, "--model", "copy"]).contains("another policy by this name"));
     assert_eq!(server.get("/v1/policies/dip").ok()["source"], "extends = 'default'");
+}
+
+#[test]
+fn an_edited_export_keeps_its_settings_or_is_refused() {
+    let export = "model,time,forecast,realised,edgewatch_setup\n\
+        m,2024-01-15,1,-2,\"{\"\"models\"\":{\"\"m\"\":{\"\"settings\"\":{\"\"units\"\":\"\"percent\"\"}}}}\"\n\
+        m,2024-01-16,1,0.01,\n";
+    let resaved =
+        format!("sep=;\r\n{}", export.replace(',', ";").replace("edgewatch_setup", " Edgewatch Setup"));
+    for text in [export, &resaved] {
+        let drawdown =
+            check_file(Path::new(&saved("m.csv", text)), &[])["metrics"]["live"]["max_drawdown"].as_f64();
+        assert!((drawdown.unwrap() - 0.02).abs() < 1e-12);
+    }
+    let trimmed: Vec<_> = export.lines().filter(|line| !line.contains("01-15")).collect();
+    let (code, message) =
+        failure(edgewatch().args(["import", &saved("m.csv", trimmed.join("\n")), "--dry-run"]));
+    assert!(code == 2 && message.contains("edgewatch_setup"), "{message}");
 }
