@@ -2,8 +2,9 @@
 
 use super::curve;
 use super::merge::{Conflict, Merged, OnConflict, merge};
+use super::packed::Mark;
 use super::period::{contradiction, measure, period_span, second_date};
-use super::upload::{Mark, ModelUpload};
+use super::upload::ModelUpload;
 use super::values::{RowCheck, guard_units, settle_units};
 use super::walk::Origin;
 use crate::domain::{Period, Phase, Refusal, Row, Settings, Stamp, Time};
@@ -38,8 +39,8 @@ pub struct Batch {
 }
 
 pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<Admitted, Refusal> {
-    let period = settings.period.unwrap_or_else(|| measure(&upload, settings.timezone));
-    let ModelUpload { mut rows, mut marks, is_curve, .. } = upload;
+    let ((mut rows, mut marks), is_curve) = (upload.rows.unpack(), upload.is_curve);
+    let period = settings.period.unwrap_or_else(|| measure(&rows, &marks, settings.timezone));
     if matches!(period, Period::Intraday { .. }) && marks.iter().all(|mark| mark.is_date()) {
         let refusal =
             contradiction(format!("the model's period is {period}, but the rows have no time of day"));

@@ -3,27 +3,30 @@
 use foldhash::HashMap;
 
 use super::columns::Field;
-use super::upload::ModelUpload;
+use super::packed::Packed;
 use super::walk::Origin;
 use crate::domain::{Number, Refusal, Row, Settings, Symbol};
 
+const SMALL_STEP: std::ops::Range<f64> = 0.75..1.33;
+
 /// Whether a column with an unknown name holds levels. Returns change sign and jump about; levels
 /// stay above zero, mostly well above, and move by little.
-pub fn is_plainly_a_curve(upload: &ModelUpload) -> bool {
-    let levels: Vec<f64> = upload.rows.iter().filter_map(|row| row.realised.get()).collect();
+pub fn is_plainly_a_curve(column: Packed) -> bool {
+    let (rows, marks) = column.unpack();
+    let levels = || rows.iter().filter_map(|row| row.realised.get());
+    if marks.iter().any(|mark| mark.is_fraction(Field::Realised)) || levels().any(|level| level <= 0.0) {
+        return false;
+    }
     let mut last = HashMap::default();
-    let steps = upload
-        .rows
-        .iter()
-        .filter_map(|row| Some(row.realised.get()? / last.insert(&row.symbol, row.realised)?.get()?));
-    let (small, all) =
-        steps.fold((0, 0), |(small, all), step| (small + usize::from((0.75..1.33).contains(&step)), all + 1));
-    !upload.marks.iter().any(|mark| mark.is_fraction(Field::Realised))
-        && levels.iter().all(|&level| level > 0.0)
-        && (levels.len() >= 30 || levels.iter().any(|&level| level > 0.5))
-        && small * 4 >= all * 3
-        && all > 0
-        && levels.iter().any(|&level| level > 0.1)
+    let step =
+        |row: &'_ Row| Some(row.realised.get()? / last.insert(row.symbol.clone(), row.realised)?.get()?);
+    let steps: Vec<f64> = rows.iter().filter_map(step).collect();
+    let small = steps.iter().filter(|&step| SMALL_STEP.contains(step)).count();
+    // A few gains in a row prove little, but thirty do.
+    let floor = if steps.len() >= 30 { 0.1 } else { 0.5 };
+    small * 4 >= steps.len() * 3
+        && levels().any(|level| level > floor)
+        && (small > 0 || levels().all(|level| level > 1.0))
 }
 
 /// Replaces sorted rows' levels by returns in the model's units. Each symbol's first row loses its value.

@@ -15,6 +15,7 @@ mod formats;
 mod layout;
 mod merge;
 mod options;
+mod packed;
 mod period;
 mod prices;
 mod remarks;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use chrono_tz::Tz;
 
-use super::upload::ModelUpload;
+use super::packed::Mark;
 use crate::domain::{Period, Refusal, Row, Time};
 
 /// Fewer dates than this say nothing about their rhythm.
@@ -34,14 +34,14 @@ pub(super) fn contradiction(cause: String) -> Refusal {
         .remedy("give one time for each period, or set `period` (--period) to the rows' own step")
 }
 
-pub(super) fn measure(upload: &ModelUpload, timezone: Option<Tz>) -> Period {
-    if upload.len() == 1 {
+pub(super) fn measure(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Period {
+    if rows.len() == 1 {
         return Period::Day;
     }
-    if let Some(period) = within_a_day(upload, timezone) {
+    if let Some(period) = within_a_day(rows, marks, timezone) {
         return period;
     }
-    let stamps = upload.rows.iter().zip(&upload.marks).map(|(row, mark)| mark.stamp(row.time));
+    let stamps = rows.iter().zip(marks).map(|(row, mark)| mark.stamp(row.time));
     let dates = distinct(stamps.map(|stamp| stamp.place(Period::Day, timezone)).collect());
     if dates.len() < MIN_DATES {
         return Period::Day;
@@ -57,16 +57,16 @@ pub(super) fn measure(upload: &ModelUpload, timezone: Option<Tz>) -> Period {
 
 /// None unless some symbol has two forecasts, or two returns, within a day. Markets close at different
 /// hours, and a day's forecast is stamped before its return, so other differences do not count.
-fn within_a_day(upload: &ModelUpload, timezone: Option<Tz>) -> Option<Period> {
-    if upload.marks.iter().all(|mark| mark.is_date()) {
+fn within_a_day(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Option<Period> {
+    if marks.iter().all(|mark| mark.is_date()) {
         return None;
     }
     let halves: [fn(&Row) -> bool; 2] =
         [|row| row.forecast.is_some() || row.position.is_some(), |row| row.realised.is_some()];
-    let rows = upload.rows.iter().zip(&upload.marks);
+    let marked = rows.iter().zip(marks);
     let repeats = |half: fn(&Row) -> bool| {
         let mut last = foldhash::HashMap::default();
-        rows.clone().filter(|(row, _)| half(row)).any(|(row, mark)| {
+        marked.clone().filter(|(row, _)| half(row)).any(|(row, mark)| {
             let stamp = mark.stamp(row.time);
             let instant = stamp.instant(timezone);
             let first = *last.entry((&row.symbol, stamp.place(Period::Day, timezone))).or_insert(instant);
@@ -74,10 +74,10 @@ fn within_a_day(upload: &ModelUpload, timezone: Option<Tz>) -> Option<Period> {
         })
     };
     let instants =
-        || distinct(rows.clone().map(|(row, mark)| mark.stamp(row.time).instant(timezone)).collect());
+        || distinct(marked.clone().map(|(row, mark)| mark.stamp(row.time).instant(timezone)).collect());
     // A first batch of two bars may lie on either side of midnight.
     let straddles = || {
-        matches!(&upload.rows[..], [a, b] if a.symbol == b.symbol && halves.iter().any(|half| half(a) && half(b)))
+        matches!(rows, [a, b] if a.symbol == b.symbol && halves.iter().any(|half| half(a) && half(b)))
             && (1..=4 * Time::HOUR).contains(&median_gap(&instants()))
     };
     if !halves.into_iter().any(repeats) && !straddles() {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::cells::stored_label;
-use super::columns::{Curve, Field, Plan, Target};
+use super::columns::{Curve, Plan, Target};
+use super::packed::Packed;
 use super::walk::{Entry, Origin, Sink, walk};
-use super::{Conflict, Layout, ReadOptions, curve, formats};
-use crate::domain::{Arrival, Kind, ModelId, Phase, Refusal, Row, Stamp, Tags, Time};
+use super::{Layout, ReadOptions, curve, formats};
+use crate::domain::{Kind, ModelId, Refusal, Tags};
 
 const MAX_TAGS: usize = 64;
 
@@ -23,66 +24,11 @@ pub struct Upload {
 #[derive(Debug, Clone)]
 pub struct ModelUpload {
     pub model: Option<ModelId>,
-    /// Each `time` is the stamp's bare number until [`super::admit`] places it.
-    pub(super) rows: Vec<Row>,
-    pub(super) marks: Vec<Mark>,
+    pub(super) rows: Packed,
     /// Whether `realised` holds a curve's levels.
     pub(super) is_curve: bool,
     /// As [`Plan::has_spare_numbers`].
     has_spare_numbers: bool,
-}
-
-/// What is known of a row besides its values.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Mark {
-    pub origin: Origin,
-    form: Form,
-    pub phase: Option<Phase>,
-    /// As in [`Entry::fractions`].
-    fractions: u16,
-}
-
-/// A stamp without its number, which is kept in the row.
-#[derive(Debug, Clone, Copy)]
-enum Form {
-    Date,
-    Local,
-    Instant { offset_minutes: i16 },
-}
-
-impl Mark {
-    #[inline]
-    pub fn stamp(self, time: Time) -> Stamp {
-        match self.form {
-            Form::Date => Stamp::Date(time),
-            Form::Local => Stamp::Local(time),
-            Form::Instant { offset_minutes } => {
-                Stamp::Instant { utc: time, offset_seconds: i32::from(offset_minutes) * 60 }
-            }
-        }
-    }
-
-    /// Takes in the mark of a row that was merged into this one.
-    pub fn join(&mut self, other: Self) -> Result<(), Conflict> {
-        if let Some((stored, incoming)) = self.phase.zip(other.phase).filter(|(a, b)| a != b) {
-            return Err(Conflict {
-                field: "phase".into(),
-                stored: stored.to_string(),
-                incoming: incoming.to_string(),
-            });
-        }
-        self.phase = self.phase.or(other.phase);
-        self.fractions |= other.fractions;
-        Ok(())
-    }
-
-    pub fn is_date(self) -> bool {
-        matches!(self.form, Form::Date)
-    }
-
-    pub fn is_fraction(self, field: Field) -> bool {
-        self.fractions & 1 << field as u16 != 0
-    }
 }
 
 /// Reads rows from CSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not.
@@ -90,7 +36,9 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
     formats::with_table(bytes, options, |table| {
         let mut plan = Plan::new(table, options, Target::Rows)?;
         let (Models { mut models, .. }, notes) = walk(table, &plan, options)?;
-        if plan.curve == Curve::Perhaps && models.iter().all(curve::is_plainly_a_curve) {
+        if plan.curve == Curve::Perhaps
+            && models.iter().all(|model| curve::is_plainly_a_curve(model.rows.clone()))
+        {
             plan.curve = Curve::Yes;
         }
         for model in &mut models {
@@ -115,28 +63,28 @@ impl Upload {
             ));
         }
         let mut all = models.next().ok_or_else(super::columns::no_rows)?;
-        models.for_each(|more| all.append(more));
+        models.for_each(|more| all.rows.append(more.rows));
         Ok(ModelUpload { model: Some(id.clone()), ..all })
     }
 }
 
 impl ModelUpload {
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.rows.marks.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.rows.marks.is_empty()
     }
 
     /// Where the first row stood.
     pub fn origin(&self) -> Origin {
-        self.marks.first().map(|mark| mark.origin).unwrap_or_default()
+        self.rows.marks.first().map(|mark| mark.origin).unwrap_or_default()
     }
 
     /// Whether any row makes a call, by a forecast or a position.
     pub fn has_forecasts(&self) -> bool {
-        self.rows.iter().any(|row| row.forecast.is_some() || row.position.is_some())
+        self.rows.has_calls()
     }
 
     /// The kind of a model that nobody has described: returns with no forecasts are a strategy's own.
@@ -155,11 +103,6 @@ impl ModelUpload {
     fn name(&self) -> &str {
         self.model.as_ref().map_or("", ModelId::as_str)
     }
-
-    fn append(&mut self, mut later: Self) {
-        self.rows.append(&mut later.rows);
-        self.marks.append(&mut later.marks);
-    }
 }
 
 #[derive(Default)]
@@ -176,7 +119,10 @@ struct Models {
 impl Models {
     #[inline]
     fn find(&self, name: &str) -> Option<usize> {
-        let is_at = |place: &usize| self.models.get(*place).is_some_and(|rows| rows.name() == name);
+        // Comparing two empty strings takes a slow path in glibc's memcmp.
+        let is_named =
+            |rows: &ModelUpload| rows.model.as_ref().map_or(name.is_empty(), |id| id.as_str() == name);
+        let is_at = |place: &usize| self.models.get(*place).is_some_and(is_named);
         // Files go model by model, or else date by date through the same list of models.
         [self.last, self.last + 1, 0].into_iter().find(is_at).or_else(|| self.places.get(name).copied())
     }
@@ -197,8 +143,8 @@ impl Models {
         let model = if name.is_empty() { None } else { Some(name.parse()?) };
         // A fleet's models tend to be of one length, which saves growing each by doubling.
         let expected = self.models.last().map_or(0, ModelUpload::len);
-        let (rows, marks) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
-        Ok(self.add(ModelUpload { model, rows, marks, is_curve: false, has_spare_numbers: false }))
+        let rows = Packed::with_room(expected);
+        Ok(self.add(ModelUpload { model, rows, is_curve: false, has_spare_numbers: false }))
     }
 
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {
@@ -248,36 +194,16 @@ impl Sink for Models {
             }
             _ => None,
         };
-        let (time, form) = match entry.stamp {
-            Stamp::Date(time) => (time, Form::Date),
-            Stamp::Local(time) => (time, Form::Local),
-            Stamp::Instant { utc, offset_seconds } => {
-                (utc, Form::Instant { offset_minutes: (offset_seconds / 60) as i16 })
-            }
-        };
         let tags = if plan.tags.is_empty() { Tags::default() } else { self.tags(&entry)? };
-        let model = &mut self.models[self.last];
-        model.marks.push(Mark { origin: entry.origin, form, phase, fractions: entry.fractions });
-        model.rows.push(Row {
-            time,
-            forecast: entry.value(Field::Forecast),
-            realised: entry.value(Field::Realised),
-            position: entry.value(Field::Position),
-            cost: entry.value(Field::Cost),
-            benchmark: entry.value(Field::Benchmark),
-            alpha: entry.value(Field::Alpha),
-            symbol: entry.symbol,
-            tags,
-            arrival: Arrival::Unknown,
-        });
+        self.models[self.last].rows.push(entry, phase, tags);
         Ok(())
     }
 
     fn append(&mut self, later: Self, rows_before: u32) {
         for mut more in later.models {
-            more.marks.iter_mut().for_each(|mark| mark.origin.row += rows_before);
+            more.rows.marks.iter_mut().for_each(|mark| mark.origin.row += rows_before);
             match self.find(more.name()) {
-                Some(place) => self.models[place].append(more),
+                Some(place) => self.models[place].rows.append(more.rows),
                 None => _ = self.add(more),
             }
         }

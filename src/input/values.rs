@@ -2,8 +2,8 @@
 
 use super::cells::shift_point;
 use super::columns::Field;
+use super::packed::Mark;
 use super::period::median_gap;
-use super::upload::Mark;
 use crate::domain::{Kind, Number, Period, Refusal, Row, Settings, Time, Units};
 
 /// A millionfold return or position is no market's doing.

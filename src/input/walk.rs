@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cells::{Amount, Dialect, label_in, shift_point, symbol_named};
 use super::columns::{Field, Plan, Series, Slot, listed, no_rows};
-use super::formats::{Cell, Record, Table};
+use super::formats::{Cell, Record, Table, too_many_cells};
 use super::remarks::{Skipped, is_remark, is_repeated_header, near_twins};
 use super::{Format, ReadOptions};
 use crate::domain::{Number, Refusal, Stamp, Symbol};
@@ -91,8 +91,10 @@ pub fn walk<S: Sink>(
             (0..table.parts()).into_par_iter().map(Some).map(walk_part).collect();
         hauls.ok()?.into_iter().reduce(Haul::followed_by)
     };
+    // Each part may fill up to the limit on rows before the total is known, so many wide ones go in turn.
+    let in_parts = table.parts() > 1 && (plan.series.len() == 1 || table.format() == Format::Csv);
     // Only one pass from the top is sure to meet the first fault and to know its row.
-    let haul = (table.parts() > 1).then(side_by_side).flatten().map_or_else(|| walk_part(None), Ok)?;
+    let haul = in_parts.then(side_by_side).flatten().map_or_else(|| walk_part(None), Ok)?;
     options.limits.check_rows(haul.entries)?;
     if haul.entries == 0 {
         let columns = listed(plan.value_columns().map(|column| &plan.header.names[column]));
@@ -145,24 +147,31 @@ struct Walker<'a, S> {
     format: Format,
     /// The fewest cells that reach every column in use.
     min_cells: usize,
+    /// Cells looked at so far, roughly.
+    work: usize,
     haul: Haul<S>,
 }
 
 impl<'a, S: Sink> Walker<'a, S> {
     fn new(table: &dyn Table, plan: &'a Plan, dialect: &'a Dialect<'a>, options: &'a ReadOptions) -> Self {
         let min_cells = plan.fields().map(|(_, slot)| slot.column + 1).max().unwrap_or(0);
-        Self { plan, dialect, options, format: table.format(), min_cells, haul: Haul::default() }
+        Self { plan, dialect, options, format: table.format(), min_cells, work: 0, haul: Haul::default() }
     }
 
     fn visit(&mut self, record: Record) -> Result<(), Refusal> {
-        if self.plan.header.covers(record) {
+        let is_keyed = matches!(self.format, Format::Json | Format::Parquet);
+        if self.plan.header.covers(record) || !is_keyed && record.filled().next().is_none() {
             return Ok(());
+        }
+        // Short records under a very wide header cost far more than their bytes.
+        self.work += self.plan.series.len() + self.plan.tags.len();
+        if self.work > self.options.limits.bytes {
+            return Err(too_many_cells());
         }
         let origin = Origin { row: self.haul.rows + 1, line: record.line };
         match self.stamp(record) {
             Ok(stamp) => self.read_row(record, stamp, origin),
-            Err(refusal) if matches!(self.format, Format::Json | Format::Parquet) => Err(refusal),
-            Err(_) if record.filled().next().is_none() => Ok(()),
+            Err(refusal) if is_keyed => Err(refusal),
             Err(_) if is_repeated_header(self.plan, record) || is_remark(self.plan, record) => {
                 self.haul.not_data.add(record.line);
                 Ok(())

@@ -6,10 +6,13 @@ use super::choice::listed;
 use super::name::{Field, Name, key};
 use super::{ColumnChoice, Header, Slot};
 use crate::domain::Refusal;
+use crate::input::Format;
 use crate::input::cells::{is_missing, looks_like_clock, looks_like_number, looks_like_time};
 use crate::input::formats::{Cell, Grid, Table};
 
 const SAMPLED_RECORDS: usize = 50;
+/// Keys for one field within one body of JSON.
+const MAX_SPELLINGS: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 struct Claim {
@@ -108,13 +111,16 @@ impl<'a> Claims<'a> {
                     .records()
                     .any(|row| given(row.cell(best.column)) && given(row.cell(rival.column)))
             };
-            if rival.rank == best.rank && rival.column != best.column && side_by_side() {
+            let is_tied = rival.rank == best.rank && rival.column != best.column && side_by_side();
+            if is_tied || slot.others.len() == MAX_SPELLINGS {
                 let both = listed([best, rival].map(|claim| &self.header.names[claim.column]));
                 return Err(Refusal::invalid("ambiguous_column", format!("two columns could be it: {both}"))
                     .field(field.as_str())
                     .remedy(format!("choose by name or number, as in {}", flag(field, best.column + 1))));
             }
-            slot.others.push(rival.column);
+            if self.table.format() == Format::Json {
+                slot.others.push(rival.column);
+            }
         }
         Ok(Some(slot))
     }

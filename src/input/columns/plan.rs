@@ -87,7 +87,8 @@ impl Plan {
         let header = Header::find(table, &options.columns)?;
         let mut claims = Claims::new(table, &header, &options.columns)?;
         let (time, clock) = claims.time()?;
-        let planner = Planner { claims: &claims, header: &header, options, time: time.column };
+        let planner =
+            Planner { claims: &claims, header: &header, options, format: table.format(), time: time.column };
         let (series, curve) = match target {
             Target::Rows => planner.rows()?,
             Target::Prices => (planner.prices()?, Curve::No),
@@ -159,6 +160,7 @@ struct Planner<'a> {
     claims: &'a Claims<'a>,
     header: &'a Header,
     options: &'a ReadOptions,
+    format: Format,
     time: usize,
 }
 
@@ -246,7 +248,10 @@ impl Planner<'_> {
         let bar_names = PRICE_VALUES.iter().filter(|&&field| self.claims.has(field)).count();
         let is_long = self.claims.has(Field::Model) || self.claims.has(Field::Symbol);
         let columns = self.unknown_numbers().take(2).count();
-        bar_names < 2 && (columns == 1 || columns > 1 && !is_long && !self.header.is_absent)
+        // One unknown key in a bot's JSON is more likely a slip than the name of a strategy.
+        let is_plausible =
+            if columns == 1 { self.format != Format::Json } else { columns > 1 && !self.header.is_absent };
+        bar_names < 2 && !is_long && is_plausible
     }
 
     /// A series for each column of numbers.

@@ -96,7 +96,7 @@ impl<'a> Builder<'a> {
         let line = self.line_of(first_key);
         self.json.grid.start_record(line);
         // Rows that each bring new keys would otherwise fill memory with absent cells.
-        if self.json.grid.cell_count() > (self.text.len() / 2).max(1 << 20) {
+        if self.json.grid.cell_count() > (self.text.len() / 4).max(1 << 20) {
             return Err(self.refuse(too_many_cells()));
         }
         self.limits.check_rows(self.json.grid.len()).map_err(|refusal| self.refuse(refusal))

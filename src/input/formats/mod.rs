@@ -4,6 +4,7 @@ mod delimited;
 mod json;
 mod json_text;
 mod parquet;
+mod parquet_audit;
 mod table;
 mod xlsx;
 
@@ -12,7 +13,7 @@ use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use json_text::{parse_relaxed, syntax_refusal};
-pub use table::{Cell, Grid, Record, Table};
+pub use table::{Cell, Grid, Record, Table, too_many_cells};
 
 use super::{Limits, ReadOptions};
 use crate::domain::Refusal;

@@ -12,7 +12,8 @@ use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::table::{Cell, MAX_COLUMNS, Record, Table, Visit, too_many_columns};
+use super::parquet_audit::{check_footer, check_pages};
+use super::table::{Cell, MAX_COLUMNS, MAX_TEXT_BYTES, Record, Table, Visit, too_many_columns};
 use super::{damaged, guarded};
 use crate::domain::{Refusal, Stamp, Time};
 use crate::input::cells::{Zone, parse_zone, shift_point};
@@ -24,29 +25,36 @@ const BATCH_CELLS: usize = 1 << 14;
 pub struct Parquet {
     file: SerializedFileReader<Bytes>,
     names: Vec<Cow<'static, str>>,
+    /// For each column, what it holds if that cannot be read.
+    unusable: Vec<Option<&'static str>>,
     zone: Zone,
 }
 
 pub fn open(bytes: &[u8], limits: Limits) -> Result<Parquet, Refusal> {
+    check_footer(bytes)?;
     let file = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(broken)?;
     let columns = file.metadata().file_metadata().schema_descr().columns();
     if columns.len() > MAX_COLUMNS {
         return Err(too_many_columns());
     }
-    let total = |sizes: &mut dyn Iterator<Item = i64>| {
-        sizes.fold(0_usize, |total, size| total.saturating_add(size.try_into().unwrap_or(usize::MAX)))
-    };
     let groups = file.metadata().row_groups();
-    let rows = total(&mut groups.iter().map(|group| group.num_rows()));
+    let rows = groups.iter().fold(0_usize, |rows, group| rows.saturating_add(group.num_rows() as usize));
     limits.check_rows(rows)?;
     // A repeated value packs into almost nothing, so each cell counts for a byte at least.
     limits.check_bytes(rows.saturating_mul(columns.len()))?;
-    limits.check_bytes(total(
-        &mut groups.iter().flat_map(|group| group.columns()).map(|c| c.uncompressed_size()),
-    ))?;
+    let mut unusable: Vec<_> =
+        columns.iter().map(|column| (column.max_rep_level() > 0).then_some("a list")).collect();
+    let mut unpacked = 0;
+    for group in groups {
+        for (chunk, why) in group.columns().iter().zip(&mut unusable) {
+            if !check_pages(bytes, chunk, &mut unpacked, limits)? {
+                *why = Some("a column in DELTA text encoding or the old LZ4, which are not read");
+            }
+        }
+    }
     let names: Vec<_> = columns.iter().map(|column| column.path().string().into()).collect();
     let zone = arrow_zone(file.metadata().file_metadata(), &names).unwrap_or(Zone::Offset(0));
-    Ok(Parquet { file, names, zone })
+    Ok(Parquet { file, names, unusable, zone })
 }
 
 /// Parquet keeps instants in UTC, which puts Tokyo's midnight on the day before. pandas and polars
@@ -105,7 +113,10 @@ impl Parquet {
             cells.resize(rows * width, Cell::Empty);
             for (at, (reader, column)) in readers.iter_mut().zip(columns).enumerate() {
                 let target = &mut cells[at..].iter_mut().step_by(width);
-                guarded(WHAT, || read_column(reader, column, self.zone, target))?;
+                match self.unusable[at] {
+                    Some(what) => target.for_each(|cell| *cell = Cell::Unusable(what)),
+                    None => guarded(WHAT, || read_column(reader, column, self.zone, target))?,
+                }
             }
             for cells in cells.chunks(width) {
                 if visit(Record { cells, line: 0 })?.is_break() {
@@ -126,10 +137,6 @@ fn read_column(
     zone: Zone,
     target: Target,
 ) -> Result<(), Refusal> {
-    if column.max_rep_level() > 0 {
-        target.for_each(|cell| *cell = Cell::Unusable("a list"));
-        return Ok(());
-    }
     let bytes = |value: &ByteArray| from_bytes(value.data(), column);
     match reader {
         ColumnReader::BoolColumnReader(reader) => {
@@ -202,9 +209,7 @@ fn from_bytes(bytes: &[u8], column: &ColumnDescriptor) -> Cell<'static> {
             from_decimal(rest.iter().fold(top, |value, &byte| value << 8 | i128::from(byte)), column)
         }
         _ if column.type_length() > 0 => Cell::Unusable("binary data"),
-        // No field takes more, and one long value may stand for millions of cells.
-        _ if bytes.len() > 1000 => Cell::Unusable("a very long text"),
-        _ => Cell::text(&String::from_utf8_lossy(bytes)).to_static(),
+        _ => Cell::copied(&String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_TEXT_BYTES + 1)])),
     }
 }
 

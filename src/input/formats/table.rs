@@ -8,6 +8,8 @@ use crate::domain::{PeriodTime, Refusal, Stamp};
 use crate::input::{DecimalMark, Format};
 
 pub const MAX_COLUMNS: usize = 20_000;
+/// No field takes more.
+pub const MAX_TEXT_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cell<'a> {
@@ -36,6 +38,15 @@ impl<'a> Cell<'a> {
             }),
         };
         if text.is_empty() { Self::Empty } else { Self::Text(text.into()) }
+    }
+
+    /// For formats that store a text once and may repeat it in millions of cells.
+    pub fn copied(text: &str) -> Cell<'static> {
+        if text.len() > MAX_TEXT_BYTES {
+            Cell::Unusable("a very long text")
+        } else {
+            Cell::text(text).to_static()
+        }
     }
 
     pub fn to_static(&self) -> Cell<'static> {
@@ -192,6 +203,5 @@ pub fn too_many_columns() -> Refusal {
 }
 
 pub fn too_many_cells() -> Refusal {
-    Refusal::too_large("too_many_cells", "too many cells to hold in memory")
-        .remedy("split it, or send it as CSV")
+    Refusal::too_large("too_many_cells", "too many cells").remedy("split it, or send it as CSV")
 }

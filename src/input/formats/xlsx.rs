@@ -102,7 +102,7 @@ fn read_sheet(
     };
     let percent_styles: Vec<bool> = reader.styles().iter().map(is_percent).collect();
     let mut grid = Grid::default();
-    let mut last_row = None;
+    let (mut last_row, mut text_bytes) = (None, 0);
     while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(broken)? {
         let (row, column) = cell.get_position();
         let cell = convert(cell.get_value(), percent_styles.get(style) == Some(&true));
@@ -118,8 +118,9 @@ fn read_sheet(
         if column as usize >= MAX_COLUMNS {
             return Err(too_many_columns());
         }
+        text_bytes += cell.as_text().map_or(0, str::len);
         *grid.cell_mut(column as usize) = cell;
-        if grid.cell_count() > limits.bytes / size_of::<Cell>() {
+        if grid.cell_count() * size_of::<Cell>() + text_bytes > limits.bytes {
             return Err(too_many_cells());
         }
     }
@@ -138,10 +139,8 @@ fn convert(value: &DataRef, percent: bool) -> Cell<'static> {
         DataRef::Int(value) => Cell::Integer(*value),
         DataRef::Float(value) if percent => Cell::Percent(*value),
         DataRef::Float(value) => Cell::Number(*value),
-        DataRef::SharedString(text) => Cell::text(text).to_static(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            Cell::text(text).to_static()
-        }
+        DataRef::SharedString(text) => Cell::copied(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::copied(text),
         DataRef::Bool(value) => Cell::text(if *value { "true" } else { "false" }),
         DataRef::Error(error) => Cell::Text(error.to_string().into()),
         DataRef::DateTime(time) => convert_time(time),

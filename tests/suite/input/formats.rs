@@ -72,6 +72,7 @@ fn hostile_json_is_refused() {
         r#"{"time": "2024-01-15", "forecast": 1"#,
         r#"{"time": "2024-01-15", "forecast": true}"#,
         r#"{"forecast": 1}"#,
+        r#"{"time": "2024-01-15", "gain": 0.01}"#,
         "[1, 2]",
         "[]",
         "{}",
@@ -173,6 +174,22 @@ fn a_binary_file_that_is_cut_short_is_refused() {
     for bytes in [parquet("pandas_index"), workbook(vec![data_sheet("Data")])] {
         assert_eq!(refusal(&bytes[..bytes.len() / 2]).code, "damaged_file");
     }
+}
+
+#[test]
+fn a_parquet_file_that_overstates_its_sizes_is_refused_before_they_are_believed() {
+    let mut bytes = parquet("pandas_index");
+    // The first page is a dictionary. Its header gives two sizes and then its count of entries.
+    assert_eq!(bytes[10..13], [0x4c, 0x15, 0x04]);
+    bytes.splice(12..13, [0xfe, 0xff, 0xff, 0xff, 0x0f]);
+    assert_eq!(refusal(&bytes).kind, RefusalKind::TooLarge);
+
+    // A footer whose schema is 100,000 groups, each the only child of the one before.
+    let footer =
+        [&b"\x15\x02\x19\xfc\xa0\x8d\x06"[..], &b"\x35\x00\x18\x01a\x15\x02\x00".repeat(100_000), b"\x00"]
+            .concat();
+    let deep = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    assert!(refusal(deep).cause.contains("too many nested columns"));
 }
 
 /// Over 2 MiB, by dates through three models. A long remark keeps the rows few.
