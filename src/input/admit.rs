@@ -1,5 +1,6 @@
 //! From rows as written to rows that a model can hold, given its settings.
 
+use super::columns::Curve;
 use super::curve;
 use super::merge::{Conflict, Merged, OnConflict, merge};
 use super::packed::Mark;
@@ -39,12 +40,16 @@ pub struct Batch {
 }
 
 pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<Admitted, Refusal> {
-    let ((mut rows, mut marks), is_curve) = (upload.rows.unpack(), upload.is_curve);
+    let (origin, is_curve) = (upload.origin(), upload.curve != Curve::No);
+    let (mut rows, mut marks) = upload.rows.unpack();
+    if upload.curve == Curve::Perhaps {
+        curve::check_guess(&rows, origin, settings)?;
+    }
     let period = settings.period.unwrap_or_else(|| measure(&rows, &marks, settings.timezone));
     if matches!(period, Period::Intraday { .. }) && marks.iter().all(|mark| mark.is_date()) {
         let refusal =
             contradiction(format!("the model's period is {period}, but the rows have no time of day"));
-        return Err(marks.first().map(|mark| mark.origin).unwrap_or_default().blame(refusal));
+        return Err(origin.blame(refusal));
     }
     let repeats = put_in_order(&mut rows, &mut marks, settings, period, is_curve)?;
     check_spacing(&rows, &marks, period)?;

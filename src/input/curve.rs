@@ -5,28 +5,47 @@ use foldhash::HashMap;
 use super::columns::Field;
 use super::packed::Packed;
 use super::walk::Origin;
-use crate::domain::{Number, Refusal, Row, Settings, Symbol};
+use crate::domain::{Number, Refusal, Row, Settings, Symbol, Units};
 
 const SMALL_STEP: std::ops::Range<f64> = 0.75..1.33;
 
-/// Whether a column with an unknown name holds levels. Returns change sign and jump about; levels
-/// stay above zero, mostly well above, and move by little.
-pub fn is_plainly_a_curve(column: Packed) -> bool {
-    let (rows, marks) = column.unpack();
-    let levels = || rows.iter().filter_map(|row| row.realised.get());
-    if marks.iter().any(|mark| mark.is_fraction(Field::Realised)) || levels().any(|level| level <= 0.0) {
-        return false;
+/// Whether columns with unknown names hold levels. Returns change sign and jump about; levels stay
+/// above zero, mostly well above, and move by little.
+pub fn are_plainly_curves<'a>(columns: impl Iterator<Item = &'a Packed>) -> bool {
+    let (mut steps, mut small, mut highest) = (0, 0, 0.0_f64);
+    for (rows, marks) in columns.map(|column| column.clone().unpack()) {
+        let mut last = HashMap::default();
+        for (row, mark) in rows.iter().zip(marks) {
+            let Some(level) = row.realised.get() else { continue };
+            if level <= 0.0 || mark.is_fraction(Field::Realised) {
+                return false;
+            }
+            highest = highest.max(level);
+            if let Some(before) = last.insert(&row.symbol, level) {
+                steps += 1;
+                small += usize::from(SMALL_STEP.contains(&(level / before)));
+            }
+        }
     }
-    let mut last = HashMap::default();
-    let step =
-        |row: &'_ Row| Some(row.realised.get()? / last.insert(row.symbol.clone(), row.realised)?.get()?);
-    let steps: Vec<f64> = rows.iter().filter_map(step).collect();
-    let small = steps.iter().filter(|&step| SMALL_STEP.contains(step)).count();
     // A few gains in a row prove little, but thirty do.
-    let floor = if steps.len() >= 30 { 0.1 } else { 0.5 };
-    small * 4 >= steps.len() * 3
-        && levels().any(|level| level > floor)
-        && (small > 0 || levels().all(|level| level > 1.0))
+    steps > 0 && small * 4 >= steps * 3 && highest > if steps >= 30 { 0.1 } else { 0.5 }
+}
+
+/// A curve that starts at 1 looks just like the return on cash, in percent.
+pub fn check_guess(rows: &[Row], origin: Origin, settings: &Settings) -> Result<(), Refusal> {
+    let most = match settings.units() {
+        Units::Percent => 10.0,
+        Units::Bps => 1000.0,
+        Units::Fraction | Units::Log => return Ok(()),
+    };
+    if rows.iter().any(|row| row.realised.get() > Some(most)) {
+        return Ok(());
+    }
+    let cause = format!("the values could be a curve's levels, or returns in {}", settings.units());
+    Err(origin
+        .blame(Refusal::invalid("ambiguous_column", cause))
+        .field("realised")
+        .remedy("say which with --column equity=NAME or realised=NAME; a NAME of * stands for every column"))
 }
 
 /// Replaces sorted rows' levels by returns in the model's units. Each symbol's first row loses its value.

@@ -7,7 +7,9 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::cells::formula_safe;
 use crate::domain::{ModelId, Number, Period, Phase, Row, Tags};
 
-const NUMBERS: [(&str, fn(&Row) -> Number); 6] = [
+type Column = (&'static str, fn(&Row) -> Number);
+
+const NUMBERS: [Column; 6] = [
     ("forecast", |row| row.forecast),
     ("realised", |row| row.realised),
     ("position", |row| row.position),

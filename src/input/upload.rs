@@ -25,8 +25,7 @@ pub struct Upload {
 pub struct ModelUpload {
     pub model: Option<ModelId>,
     pub(super) rows: Packed,
-    /// Whether `realised` holds a curve's levels.
-    pub(super) is_curve: bool,
+    pub(super) curve: Curve,
     /// As [`Plan::has_spare_numbers`].
     has_spare_numbers: bool,
 }
@@ -36,13 +35,12 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
     formats::with_table(bytes, options, |table| {
         let mut plan = Plan::new(table, options, Target::Rows)?;
         let (Models { mut models, .. }, notes) = walk(table, &plan, options)?;
-        if plan.curve == Curve::Perhaps
-            && models.iter().all(|model| curve::is_plainly_a_curve(model.rows.clone()))
+        if plan.curve == Curve::Perhaps && !curve::are_plainly_curves(models.iter().map(|model| &model.rows))
         {
-            plan.curve = Curve::Yes;
+            plan.curve = Curve::No;
         }
         for model in &mut models {
-            (model.is_curve, model.has_spare_numbers) = (plan.curve == Curve::Yes, plan.has_spare_numbers);
+            (model.curve, model.has_spare_numbers) = (plan.curve, plan.has_spare_numbers);
         }
         models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
         Ok(Upload { models, layout: plan.into_layout(table.format(), notes) })
@@ -144,7 +142,7 @@ impl Models {
         // A fleet's models tend to be of one length, which saves growing each by doubling.
         let expected = self.models.last().map_or(0, ModelUpload::len);
         let rows = Packed::with_room(expected);
-        Ok(self.add(ModelUpload { model, rows, is_curve: false, has_spare_numbers: false }))
+        Ok(self.add(ModelUpload { model, rows, curve: Curve::No, has_spare_numbers: false }))
     }
 
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {

@@ -64,7 +64,7 @@ pub struct Series {
 pub enum Curve {
     No,
     Yes,
-    /// The columns' names do not say, so their values must.
+    /// The columns' names do not say, so it stands only if their values look like levels.
     Perhaps,
 }
 
@@ -130,7 +130,7 @@ impl Plan {
             names.into_iter().map(|name| ColumnReading { name, read_as: None }).collect();
         for (field, slot) in self.fields() {
             let field =
-                if field == Field::Realised && self.curve == Curve::Yes { Field::Equity } else { field };
+                if field == Field::Realised && self.curve != Curve::No { Field::Equity } else { field };
             columns[slot.column].read_as = Some(Cow::Borrowed(field.as_str()));
         }
         for (name, column) in &self.tags {
@@ -141,7 +141,7 @@ impl Plan {
             let what = if first.model.is_some() { Wide::Models } else { Wide::Symbols };
             notes.push(format!("The table is wide: it has columns for {} {what}.", self.series.len()));
         }
-        if self.curve == Curve::Yes {
+        if self.curve != Curve::No {
             let curves =
                 columns.iter().filter(|column| column.read_as.as_deref() == Some(Field::Equity.as_str()));
             let names = listed(curves.map(|column| &column.name));

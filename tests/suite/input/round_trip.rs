@@ -28,11 +28,11 @@ fn any_row() -> impl Strategy<Value = Row> {
     let text = || "([-=+@'\"a-c0-9é]([ ,;\t\n\"'=|#a]{0,5}[a1\"])?)?";
     let number =
         || prop::option::of(prop_oneof![-1e3..1e3, -1e-300..1e-300, Just(1.234)]).prop_map(Number::from);
-    (Time::MIN.0..Time::MAX.0, text(), text(), -1e20..1e20, number(), number()).prop_map(
+    (Time::MIN.0..Time::MAX.0, text(), text(), -1e20..1e20_f64, number(), number()).prop_map(
         |(time, symbol, tag, forecast, realised, cost)| Row {
             time: Time(time),
             symbol: Symbol::new(&symbol),
-            forecast: Number::from(forecast as f64),
+            forecast: forecast.into(),
             realised,
             cost,
             tags: if tag.is_empty() { Tags::default() } else { tags(&[("Risk; band", &tag)]) },

@@ -91,6 +91,13 @@ fn returns_that_are_all_positive_are_not_taken_for_a_curve() {
 }
 
 #[test]
+fn steady_small_values_in_percent_could_be_either_and_are_refused() {
+    let (text, percent) = ("time,Cash\n2024-01-15,1.01\n2024-01-16,1.02\n", || json!({"units": "percent"}));
+    assert_eq!(refusal_with(text, "", percent()).code, "ambiguous_column");
+    assert_eq!(rows_with(text, "column=realised=*", percent()).len(), 2);
+}
+
+#[test]
 fn a_price_beside_forecasts_is_used_only_when_asked_for() {
     let text = "time,forecast,price\n2024-01-15,1,100\n2024-01-16,-1,102\n";
     assert_eq!(rows(text), ["2024-01-15 f=1", "2024-01-16 f=-1"]);
