@@ -39,7 +39,7 @@ pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
                     }
                 }
                 @match watch.trade {
-                    Some(true) if health.status != Status::Healthy => p.muted {
+                    Some(true) if health.status != Status::Healthy || watch.stale => p.muted {
                         "Bots that ask are told that they may trade."
                     },
                     Some(false) => p { strong { "Bots that ask are told to open nothing new." } },
