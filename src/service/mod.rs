@@ -165,7 +165,12 @@ impl Service {
 
     /// Overload is refused after a while, rather than queued without end.
     async fn wait_for_turn(&self, turns: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
-        let turn = tokio::time::timeout(self.config.limits.queue_time, turns.clone().acquire_owned()).await;
+        self.wait_for_turns(turns, 1).await
+    }
+
+    async fn wait_for_turns(&self, turns: &Arc<Semaphore>, count: u32) -> Result<OwnedSemaphorePermit> {
+        let turn = turns.clone().acquire_many_owned(count);
+        let turn = tokio::time::timeout(self.config.limits.queue_time, turn).await;
         turn.ok().and_then(Result::ok).ok_or(Error::Overloaded("too much work is waiting"))
     }
 }

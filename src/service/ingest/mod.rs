@@ -33,6 +33,8 @@ use writer::{Answer, Job, Writer};
 const FEW: Limits = Limits { bytes: 16 << 10, rows: 64 };
 /// The most that does not queue behind large uploads.
 const MODEST: Limits = Limits { bytes: 1 << 20, rows: 50_000 };
+/// A larger upload counts as several, since its rows take several times the memory of its text.
+const BYTES_A_TURN: usize = 64 << 20;
 const CACHED_MODELS: usize = 100_000;
 /// Milliseconds to wait before each try at the writer. A busy model is most often free again at once.
 const BACKOFF: [u64; 9] = [0, 0, 1, 2, 4, 8, 16, 32, 64];
@@ -206,20 +208,21 @@ impl Service {
         options: &ReadOptions,
         parse: fn(&[u8], &ReadOptions) -> Result<T, Refusal>,
     ) -> Result<(T, OwnedSemaphorePermit)> {
-        let attempt = async |limits, turns| {
-            let turn = self.wait_for_turn(turns).await?;
+        let attempt = async |limits, turns, count| {
+            let turn = self.wait_for_turns(turns, count).await?;
             let (body, options) = (body.clone(), ReadOptions { limits, ..options.clone() });
             off_thread(move || Ok((parse(&body, &options)?, turn))).await?
         };
         // A small body may still unpack to a large one.
         if body.len() <= MODEST.bytes {
-            match attempt(self.within_limits(MODEST), &self.intake.modest_turns).await {
+            match attempt(self.within_limits(MODEST), &self.intake.modest_turns, 1).await {
                 Err(Error::Refused(refusal)) if refusal.kind == RefusalKind::TooLarge => {}
                 outcome => return outcome,
             }
         }
         let limits = self.within_limits(Limits { bytes: usize::MAX, rows: usize::MAX });
-        attempt(limits, &self.intake.large_turns).await
+        let count = body.len().div_ceil(BYTES_A_TURN).clamp(1, self.config.limits.parallel_uploads.get());
+        attempt(limits, &self.intake.large_turns, count as u32).await
     }
 
     async fn read_upload(
