@@ -12,6 +12,9 @@ use crate::stats::normal::{exceeded_with, moving_average_line};
 
 pub const NO_BACKTEST: Undefined = Undefined::Because("needs a backtest");
 
+/// Real markets bunch their losses, and draw down as if they were this much more volatile.
+const CLUSTERING: f64 = 1.2;
+
 /// An estimate from the backtest, with the variance of its error. That is zero for a summary
 /// that does not say how long it was.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -76,7 +79,7 @@ impl Baseline {
             volatility_line: volatility.map(|usual| usual * volatility_headroom(backtest, calendar)),
             drawdowns: volatility.map(|volatility| {
                 let edge = (budget.kept_edge * sharpe.unwrap_or(0.0)).max(budget.floor) / year.sqrt();
-                let volatility = volatility / year.sqrt();
+                let volatility = CLUSTERING * volatility / year.sqrt();
                 let deepest =
                     level_reached_in(budget.side_rule_years * year, |depth| passage_time(depth, -edge));
                 // Early on the limit is asked at every period, and markets cluster their losses.
@@ -101,7 +104,7 @@ pub fn sharpe_variance(sharpe: f64, periods: f64, periods_per_year: f64) -> f64 
     (periods_per_year + sharpe * sharpe / 2.0) / periods
 }
 
-/// Twice the backtest's volatility, or half as much again as its stormiest window if that is more.
+/// The multiple of the backtest's volatility that lies well past its stormiest window.
 /// A backtest too short to have had a storm gets more room.
 fn volatility_headroom(backtest: Backtest, calendar: &Calendar) -> f64 {
     let (periods, window) = (backtest.periods, calendar.window as usize);
@@ -117,5 +120,5 @@ fn volatility_headroom(backtest: Backtest, calendar: &Calendar) -> f64 {
         highest = highest.max(sum);
     }
     let stormiest = (highest / window as f64 / (total / periods.len() as f64)).sqrt();
-    (1.5 * stormiest).max(2.0)
+    (1.7 * stormiest).max(2.3)
 }

@@ -7,6 +7,8 @@ use crate::domain::{History, Period, PeriodTime, Settings, Time};
 
 const DAYS_A_YEAR: f64 = 365.25;
 const WEEKEND_SHARE: f64 = 0.05;
+/// The most live bars that a year is measured on.
+const MOST_BARS: usize = 2500;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Calendar {
@@ -17,6 +19,8 @@ pub struct Calendar {
     /// Live periods for which the model is `warming_up`.
     pub warm_up: u32,
     pub trades_weekends: bool,
+    /// False while later live periods may still change these measures.
+    pub is_settled: bool,
 }
 
 impl Calendar {
@@ -35,11 +39,21 @@ impl Calendar {
             (_, true) => 20,
             (_, false) => 60,
         };
+        let mut is_settled = true;
         let warm_up_times: Vec<Time>;
         let times = if backtest_times.len() > 1 {
             backtest_times
         } else {
-            warm_up_times = live_times.take(warm_up as usize).collect();
+            // A warm-up of intraday bars is too short to show a night or a weekend.
+            let (most, span) =
+                if matches!(period, Period::Intraday { .. }) { (MOST_BARS, 8 * Time::DAY) } else { (0, 0) };
+            let mut live_times = live_times.enumerate().peekable();
+            let end = live_times.peek().map_or(0, |(_, first)| first.0 + span);
+            let is_early =
+                |(index, time): &(usize, Time)| *index < warm_up as usize || (*index < most && time.0 < end);
+            warm_up_times =
+                std::iter::from_fn(|| live_times.next_if(is_early)).map(|(_, time)| time).collect();
+            is_settled = live_times.peek().is_some();
             &warm_up_times
         };
 
@@ -53,7 +67,9 @@ impl Calendar {
         let days: Vec<Time> = times.iter().map(|time| local(time).midnight()).collect();
         let dates: Vec<&[Time]> = days.chunk_by(|a, b| a == b).collect();
         let weekends = dates.iter().filter(|bars| bars[0].is_weekend()).count();
-        let trades_weekends = weekends > 0 && weekends as f64 >= WEEKEND_SHARE * dates.len() as f64;
+        let runs_all_night = matches!(period, Period::Intraday { seconds } if !has_night(times, seconds));
+        let trades_weekends =
+            runs_all_night || (weekends > 0 && weekends as f64 >= WEEKEND_SHARE * dates.len() as f64);
         let days_a_year = if trades_weekends { 365.0 } else { 252.0 };
 
         let periods_per_year = settings.periods_per_year.unwrap_or_else(|| match period {
@@ -64,7 +80,15 @@ impl Calendar {
             Period::Event => events_a_year(times),
         });
         let window = settings.window.unwrap_or(periods_per_year.round().clamp(2.0, 1e6) as u32);
-        Self { period, periods_per_year, window, horizon: settings.horizon, warm_up, trades_weekends }
+        Self {
+            period,
+            periods_per_year,
+            window,
+            horizon: settings.horizon,
+            warm_up,
+            trades_weekends,
+            is_settled,
+        }
     }
 
     /// Earlier periods whose outcomes overlap the present one's.
@@ -117,12 +141,15 @@ fn bars_a_day(dates: &[&[Time]], times: &[Time], seconds: u32) -> f64 {
         counts.sort_unstable();
         return counts[counts.len() / 2] as f64;
     }
-    let step = i64::from(seconds) * Time::SECOND;
-    let has_night = times.windows(2).any(|pair| pair[1].0 - pair[0].0 > (2 * step).max(6 * Time::HOUR));
     match counts.iter().max() {
-        Some(&most) if has_night => most as f64,
-        _ => (Time::DAY / step) as f64,
+        Some(&most) if has_night(times, seconds) => most as f64,
+        _ => f64::from(86_400 / seconds),
     }
+}
+
+fn has_night(times: &[Time], seconds: u32) -> bool {
+    let night = (2 * i64::from(seconds) * Time::SECOND).max(6 * Time::HOUR);
+    times.windows(2).any(|pair| pair[1].0 - pair[0].0 > night)
 }
 
 fn events_a_year(times: &[Time]) -> f64 {

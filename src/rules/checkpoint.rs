@@ -12,7 +12,7 @@ use crate::metrics::book::scorable;
 #[derive(Debug, Clone)]
 pub struct Evaluation {
     pub standing: Standing,
-    /// None during the warm-up, whose times may still change how a year is measured.
+    /// None while the first live times may still change how a year is measured.
     pub checkpoint: Option<Checkpoint>,
 }
 
@@ -60,7 +60,7 @@ fn run(mut fold: Fold, settings: &Settings, fingerprint: [u8; 8], rows: &[Row]) 
     let status_before = fold.state.status;
     let mut checkpoint = None;
     if let Some(rows) = newest {
-        if !fold.state.monitor.is_warming_up() {
+        if fold.state.monitor.calendar.is_settled {
             let state =
                 postcard::to_extend(&fold.state, fingerprint.to_vec()).expect("a state is plain data");
             checkpoint = Some(Checkpoint { resume_from: rows[0].time, state });

@@ -56,7 +56,7 @@ impl Moments {
 }
 
 /// The third and fourth standardised moments, without small-sample correction, as scipy's defaults.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Shape {
     pub skew: f64,
     pub excess_kurtosis: f64,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod api;
+mod budget;
 mod check;
 mod dashboard;
 mod faults;
@@ -9,6 +10,7 @@ mod input;
 mod monitoring;
 mod remote;
 mod serve;
+mod simulated;
 mod storage;
 mod support;
 mod tradingview;

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::chart::{Chart, Design, Mark, Spread};
+use super::chart::{Chart, Design, Spread};
+use super::jumps::{Jumps, jump_in};
 use super::scaling::{Scaled, Scaler};
-use super::{Detector, Sharp, plain_mark, sharp_mark};
+use super::{Detector, PLAIN_CLIP, SHARP_CLIP, SUSPECT, Score};
 use crate::domain::BacktestSummary;
 use crate::metrics::book::Scored;
 use crate::metrics::calendar::Calendar;
@@ -12,12 +13,8 @@ use crate::stats::moments::{Moments, shape};
 
 /// Going live is the likeliest moment for an edge to vanish, so evidence starts above zero.
 const HEAD_START: f64 = 0.2;
-/// The start for a model whose own backtest does not pay its costs.
-const UNPAID_HEAD_START: f64 = 0.55;
-/// Each score's share of the false alarms when both are watched. They pass 1 because the two
-/// mostly err together.
-const SHARP_SHARE: f64 = 0.95;
-const PLAIN_SHARE: f64 = 0.25;
+/// The most that it starts from, for a model whose own backtest does not pay its costs.
+const UNPAID_HEAD_START: f64 = 0.85;
 /// Calls that a backtest needs to give an edge, and to choose between the scores.
 const CALLS_FOR_EDGE: usize = 10;
 const CALLS_FOR_SHARP: usize = 100;
@@ -40,7 +37,7 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { false_alarm_years: 20.0, review_years: 6.0, side_rule_years: 70.0, kept_edge: 0.6, floor: 0.5 }
+        Self { false_alarm_years: 18.0, review_years: 5.0, side_rule_years: 70.0, kept_edge: 0.6, floor: 0.5 }
     }
 }
 
@@ -54,21 +51,18 @@ pub struct Backtest<'a> {
 
 /// One score over the whole backtest.
 struct Trial {
+    score: Score,
     scores: Vec<f64>,
     spread: Spread,
 }
 
 impl Trial {
-    fn run(scaled: &[Scaled], lags: usize, mark: impl Fn(&Scaled) -> Mark) -> Self {
+    fn run(score: Score, periods: impl Iterator<Item = Scaled>, lags: usize) -> Self {
         let mut spread = Spread::new(lags);
-        let scores: Vec<f64> =
-            scaled.iter().map(mark).inspect(|mark| spread.add(*mark)).map(|mark| mark.score).collect();
+        let marks = periods.map(|scaled| score.mark(&scaled, PLAIN_CLIP)).inspect(|mark| spread.add(*mark));
+        let scores: Vec<f64> = marks.map(|mark| mark.score).collect();
         spread.persistence = persistence(&scores);
-        Self { scores, spread }
-    }
-
-    fn skew(&self) -> f64 {
-        shape(&self.scores).map_or(0.0, |shape| shape.skew)
+        Self { score, scores, spread }
     }
 }
 
@@ -80,17 +74,31 @@ fn persistence(scores: &[f64]) -> f64 {
     if correlation > 2.5 / count.sqrt() { (1.0 + correlation) / (1.0 - correlation.min(0.8)) } else { 1.0 }
 }
 
-/// The sharp score is a stand-in for the P&L, so it is used only if the backtest shows that the
-/// two tell one story. They do not for a model that is paid, or pays, in rare jumps.
-fn stands_in_for(sharp: &Trial, gross: &Trial) -> bool {
-    let (sharp_size, gross_size) = (sharp.spread.deviation(), gross.spread.deviation());
-    let gaps =
-        Moments::of(sharp.scores.iter().zip(&gross.scores).map(|(a, b)| a / sharp_size - b / gross_size));
-    let overlap =
-        sharp_size.powi(2) * gaps.count / sharp.scores.iter().map(|score| score * score).sum::<f64>();
-    let error = (gaps.squares * overlap.max(1.0)).sqrt() / gaps.count;
-    let (sharp, gross) = (sharp.spread.edge(), gross.spread.edge());
-    sharp > gross - 2.0 * error && sharp < 1.6 * gross.max(0.0) + 3.0 * error
+/// What trimming takes out of the backtest's payoffs.
+struct Trimming {
+    /// How many times larger a shift in the P&L looks, in standard deviations, once it is trimmed.
+    magnifies: f64,
+    /// Whether the tails hold losses that the trimmed score would clearly overlook.
+    hides_losses: bool,
+}
+
+impl Trimming {
+    fn of(periods: &[Scaled]) -> Self {
+        let (mut calls, mut kept, mut sum, mut squares, mut kept_squares) = (0.0, 0.0, 0.0, 0.0, 0.0);
+        let (mut cut, mut cut_squares) = (0.0, 0.0);
+        for payoff in
+            periods.iter().filter(|it| it.in_market).map(|it| it.payoff.clamp(-PLAIN_CLIP, PLAIN_CLIP))
+        {
+            let trimmed = payoff.clamp(-SHARP_CLIP, SHARP_CLIP);
+            (calls, kept, sum) = (calls + 1.0, kept + f64::from(trimmed == payoff), sum + payoff);
+            (squares, kept_squares) = (squares + payoff * payoff, kept_squares + trimmed * trimmed);
+            (cut, cut_squares) = (cut + (payoff - trimmed), cut_squares + (payoff - trimmed).powi(2));
+        }
+        Self {
+            magnifies: kept / calls * (squares / kept_squares).sqrt(),
+            hides_losses: -cut > (0.3 * sum).max(2.0 * cut_squares.sqrt()),
+        }
+    }
 }
 
 /// The edge per period that a summary implies, and its standard error.
@@ -99,7 +107,7 @@ fn summary_edge(summary: &BacktestSummary, periods_per_year: f64) -> Option<(f64
     let from_hits = summary.hit_rate.map(|rate| 0.8 * (2.0 * rate - 1.0));
     let edge = summary.sharpe.map(|sharpe| sharpe / periods_per_year.sqrt()).or(from_hits)?;
     let error = summary.periods.map_or(0.0, |periods| f64::from(periods).sqrt().recip());
-    Some((edge / edge.hypot(1.0), error))
+    Some((edge.min(1.5), error))
 }
 
 impl Detector {
@@ -108,51 +116,77 @@ impl Detector {
         let mut scaler = Scaler::new(backtest.has_pnl, calendar.horizon);
         let scaled: Vec<Scaled> = backtest.periods.iter().map(|period| scaler.scale(period)).collect();
         let calls = scaled.iter().filter(|scaled| scaled.in_market).count();
-        let largest = scaled.iter().map(|scaled| 1.5 * scaled.gross).fold(Self::ORDINARY_JUMP, f64::max);
-
-        let score = |scaled: &Scaled| plain_mark(scaled, -Self::LARGEST_JUMP, Self::LARGEST_JUMP);
-        let plain = Trial::run(&scaled, lags, score);
         let has_costs = scaled.iter().any(|scaled| scaled.cost != 0.0);
+        let trial = |score| Trial::run(score, scaled.iter().copied(), lags);
         let before_costs =
-            has_costs.then(|| Trial::run(&scaled, lags, |it| score(&Scaled { cost: 0.0, ..*it })));
-        let gross = before_costs.as_ref().unwrap_or(&plain);
-        let (net_edge, gross_edge) = (plain.spread.edge(), gross.spread.edge());
+            |score| Trial::run(score, scaled.iter().map(|it| Scaled { cost: 0.0, ..*it }), lags).spread;
 
-        let error = plain.spread.periods.sqrt().recip();
-        let backtest_edge = match backtest.summary {
-            _ if calls >= CALLS_FOR_EDGE => Some((net_edge, error)),
-            Some(summary) => summary_edge(summary, year),
-            None => None,
-        };
+        let plain = trial(Score::Plain);
+        let gross = if has_costs { before_costs(Score::Plain) } else { plain.spread.clone() };
+        let (net_edge, error) = (plain.spread.edge(), plain.spread.periods.sqrt().recip());
         let floor = budget.floor / year.sqrt();
-        let unpaid = has_costs && calls >= CALLS_FOR_EDGE && gross_edge > floor && net_edge < floor / 2.0;
-        let design = |(edge, error): (f64, f64), share: f64, skew: f64| Design {
-            // A short backtest's edge is largely luck, so no more is asked than it surely showed.
-            worth_trading: (budget.kept_edge * edge).min(edge - 0.8 * error).max(floor),
-            periods_to_retire: budget.false_alarm_years * year / share,
-            periods_to_review: budget.review_years * year / share,
-            head_start: if unpaid { UNPAID_HEAD_START } else { HEAD_START },
-            skew,
-        };
+        // A short backtest's edge is largely luck, so no more is asked than it surely showed.
+        let worth_trading = |edge: f64, error: f64| (budget.kept_edge * edge).min(edge - error);
 
-        let costs_are_minor = gross_edge - net_edge <= gross_edge.abs() / 2.0;
-        let sharp = (calls >= CALLS_FOR_SHARP && costs_are_minor)
-            .then(|| Trial::run(&scaled, lags, sharp_mark))
-            .filter(|sharp| stands_in_for(sharp, gross))
-            .map(|trial| {
-                let advantage = (trial.spread.edge() / gross_edge.max(floor)).clamp(1.0, 1.6);
-                let edge = trial.spread.edge() - advantage * (gross_edge - net_edge);
-                let chart = Chart::new(trial.spread, design((edge, error), SHARP_SHARE, 0.0));
-                Sharp { chart, backtest_edge: edge, advantage }
+        let sharp = (calls >= CALLS_FOR_SHARP)
+            .then(|| Trimming::of(&scaled))
+            .filter(|it| !it.hides_losses)
+            .and_then(|trimming| {
+                let free = trial(Score::Sharp { cost_rate: 0.0 });
+                let advantage = (free.spread.edge() / gross.edge().max(floor)).clamp(1.0, 1.6);
+                let score =
+                    Score::Sharp { cost_rate: advantage * free.spread.deviation() / gross.deviation() };
+                let sharp = if has_costs { trial(score) } else { Trial { score, ..free } };
+                // The score must still show an edge when the P&L has lost what it can spare.
+                let spared = trimming.magnifies * (1.0 - budget.kept_edge) * net_edge;
+                let worth = worth_trading(sharp.spread.edge(), error).min(sharp.spread.edge() - spared);
+                (worth >= floor.max(0.9 * worth_trading(net_edge, error))).then_some((sharp, worth))
             });
 
-        let share = if sharp.is_some() { PLAIN_SHARE } else { 1.0 };
-        let design = design(backtest_edge.unwrap_or_default(), share, plain.skew());
+        let jumps = (calls >= CALLS_FOR_SHARP).then(|| {
+            let usual = Moments::of(
+                scaled
+                    .iter()
+                    .filter(|it| it.in_market)
+                    .map(|it| jump_in(it.net().clamp(-PLAIN_CLIP, PLAIN_CLIP))),
+            );
+            let calls_a_period = calls as f64 / scaled.len() as f64;
+            let edge =
+                net_edge.max(floor / budget.kept_edge.max(0.5)) * plain.spread.deviation() / calls_a_period;
+            let spare = (1.0 - budget.kept_edge) * edge;
+            Jumps::new(
+                usual,
+                edge,
+                spare,
+                f64::from(calendar.horizon),
+                budget.false_alarm_years * year * calls_a_period,
+            )
+        });
+
+        let (chosen, worth) = sharp.unwrap_or((plain, worth_trading(net_edge, error)));
+        let (backtest_edge, worth) = match backtest.summary.and_then(|summary| summary_edge(summary, year)) {
+            _ if calls >= CALLS_FOR_EDGE => (Some((chosen.spread.edge(), error)), worth),
+            Some((edge, error)) => (Some((edge, error)), worth_trading(edge, error)),
+            None => (None, floor),
+        };
+        let unpaid = if has_costs && gross.edge() > floor { (1.0 - net_edge / floor).max(0.0) } else { 0.0 };
+        let design = Design {
+            worth_trading: worth.max(floor),
+            periods_to_retire: budget.false_alarm_years * year,
+            periods_to_review: budget.review_years * year,
+            head_start: (HEAD_START + unpaid / 2.0).min(UNPAID_HEAD_START),
+            shape: shape(&chosen.scores).unwrap_or_default(),
+        };
         Self {
             scaler,
-            plain: Chart::new(plain.spread, design),
-            sharp,
-            largest_gain: largest.min(Self::LARGEST_JUMP),
+            score: chosen.score,
+            chart: Chart::new(chosen.spread, design),
+            jumps,
+            largest_gain: scaled
+                .iter()
+                .map(|scaled| 1.5 * scaled.gross)
+                .fold(SUSPECT, f64::max)
+                .min(PLAIN_CLIP),
             suspect: None,
             backtest_edge,
             budget,

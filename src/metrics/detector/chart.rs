@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::stats::cusum::{level_reached_in, run_length};
 use crate::stats::lagged::Lagged;
+use crate::stats::moments::Shape;
 
 /// Evidence stops growing at this multiple of the line, so that it can come down again.
-const CEILING: f64 = 2.0;
+pub const CEILING: f64 = 2.0;
 /// No single period adds more than this share of the line.
 const MOST_FROM_ONE_PERIOD: f64 = 0.4;
 
@@ -48,16 +49,18 @@ impl Spread {
         self.shared += mark.score * self.overlapping.sum_before(mark.score);
     }
 
-    /// Variance per unit of weight, taken about zero: that is where a dead model's score lies.
+    /// Variance per unit of weight. A score that hardly varies is measured against its own size.
     #[inline]
     fn variance(&self) -> f64 {
-        let own = (self.squares + Self::PRIOR_CALLS) / (self.weights + Self::PRIOR_CALLS);
+        let level = self.sum * self.sum / self.periods.max(1.0);
+        let own = (self.squares - level.min(0.75 * self.squares) + Self::PRIOR_CALLS)
+            / (self.weights + Self::PRIOR_CALLS);
         let lags = self.overlapping.lags() as f64;
         if lags == 0.0 {
             return own * self.persistence;
         }
         let prior = Self::PRIOR_CALLS * lags;
-        let shared = 2.0 * (self.shared - lags * self.sum * self.sum / self.periods.max(1.0));
+        let shared = 2.0 * (self.shared - lags * level);
         own + ((shared + prior * lags) / (self.weights + prior)).max(0.0)
     }
 
@@ -88,7 +91,7 @@ pub struct Design {
     pub periods_to_review: f64,
     /// The share of the line that evidence starts from.
     pub head_start: f64,
-    pub skew: f64,
+    pub shape: Shape,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -97,7 +100,7 @@ pub struct Chart {
     pub design: Design,
     /// In standard deviations of the score.
     line: f64,
-    /// Losses that come as jumps reach a line sooner than Gaussian ones, so it is set this much higher.
+    /// Skewed and fat-tailed scores reach a line sooner than Gaussian ones, so it is set this much higher.
     stretch: f64,
     /// From here on, shares of the line.
     pub review_line: f64,
@@ -106,21 +109,23 @@ pub struct Chart {
 
 impl Chart {
     pub fn new(spread: Spread, design: Design) -> Self {
-        let Design { worth_trading, head_start, .. } = design;
+        let Design { worth_trading, head_start, shape, .. } = design;
         let drift = -worth_trading / 2.0;
         let line =
             level_reached_in(design.periods_to_retire, |line| run_length(head_start * line, line, drift));
         let review = level_reached_in(design.periods_to_review, |review| run_length(0.0, review, drift));
-        let stretch = 1.0 / (1.0 + worth_trading * design.skew / 3.0).clamp(0.6, 1.0);
+        // Few periods to an alarm also mean few to measure the score's scale on, hence the 6.
+        let tails = worth_trading.powi(2) * (shape.excess_kurtosis + 6.0) / 12.0;
+        let stretch = 1.0 / (1.0 + worth_trading * shape.skew / 3.0 - tails).clamp(0.6, 1.0);
         let review_line = (review / line).min(0.95);
         Self { spread, design, line: line * stretch, stretch, review_line, evidence: head_start }
     }
 
-    /// The evidence that a period brings, as a share of the line. `cost` is in standard deviations.
+    /// The evidence that a period brings, as a share of the line.
     #[inline]
-    pub fn weigh(&self, mark: Mark, cost: f64) -> f64 {
+    pub fn weigh(&self, mark: Mark) -> f64 {
         let expected = self.design.worth_trading / 2.0 * mark.weight / self.spread.mean_weight();
-        ((expected + cost - mark.score / self.spread.deviation()) / self.line).min(MOST_FROM_ONE_PERIOD)
+        ((expected - mark.score / self.spread.deviation()) / self.line).min(MOST_FROM_ONE_PERIOD)
     }
 
     #[inline]

@@ -1,36 +1,38 @@
 //! The sequential detector: evidence, period by period, that a model's edge is gone.
-//!
-//! Two scores are watched. The plain one is the P&L over its expected volatility. The sharp one
-//! weighs by conviction and trims the tails, which shows a change sooner but is blind to losses
-//! that come as rare jumps. `docs/method.md` has the reasoning.
+//! `docs/method.md` has the reasoning.
 
 mod calibration;
 mod chart;
+mod jumps;
 mod scaling;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::calibration::{Backtest, Budget};
 use self::chart::{Chart, Design, Mark};
+use self::jumps::Jumps;
 use self::scaling::{Scaled, Scaler};
 use super::book::Scored;
 use super::calendar::Calendar;
 
+/// In expected volatilities: where the sharp score is trimmed, and the plain one.
 const SHARP_CLIP: f64 = 2.5;
-/// A loss of this many expected volatilities may be a bad print.
-const SUSPECT_LOSS: f64 = 8.0;
+const PLAIN_CLIP: f64 = 60.0;
+/// A move of this many expected volatilities may be a bad print.
+const SUSPECT: f64 = 8.0;
 /// How long a suspect loss waits for a second one to bear it out.
 const SUSPICION_YEARS: f64 = 2.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Detector {
     scaler: Scaler,
-    plain: Chart,
-    sharp: Option<Sharp>,
+    score: Score,
+    chart: Chart,
+    jumps: Option<Jumps>,
     /// Gains count up to this size, which grows for a model that is paid in rare large ones.
     largest_gain: f64,
     suspect: Option<Suspect>,
-    /// The plain score's edge in the backtest, with its standard error, if there is one to go by.
+    /// The score's edge in the backtest, with its standard error, if there is one to go by.
     backtest_edge: Option<(f64, f64)>,
     budget: Budget,
     calendar: Calendar,
@@ -38,12 +40,30 @@ pub struct Detector {
     pub last_move: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Sharp {
-    chart: Chart,
-    backtest_edge: f64,
-    /// Its edge over the plain score's. Costs are scaled by it, so that both reach zero together.
-    advantage: f64,
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+enum Score {
+    /// The P&L over its expected volatility.
+    Plain,
+    /// Weighed by conviction, with the tails trimmed: it shows a change sooner. Costs count at a
+    /// rate that brings it to zero when they bring the P&L to zero.
+    Sharp { cost_rate: f64 },
+}
+
+impl Score {
+    #[inline]
+    fn mark(self, scaled: &Scaled, largest_gain: f64) -> Mark {
+        match self {
+            Self::Plain => Mark {
+                score: scaled.net().clamp(-PLAIN_CLIP, largest_gain),
+                weight: f64::from(scaled.in_market),
+            },
+            Self::Sharp { cost_rate } => Mark {
+                score: scaled.conviction * scaled.payoff.clamp(-SHARP_CLIP, SHARP_CLIP)
+                    - cost_rate * scaled.cost.clamp(-SUSPECT, SUSPECT),
+                weight: scaled.conviction.powi(2),
+            },
+        }
+    }
 }
 
 /// A lone outlier's evidence, held back.
@@ -53,54 +73,34 @@ struct Suspect {
     held: [f64; 2],
 }
 
-fn sharp_mark(scaled: &Scaled) -> Mark {
-    Mark {
-        score: scaled.conviction * scaled.payoff.clamp(-SHARP_CLIP, SHARP_CLIP),
-        weight: scaled.conviction.powi(2),
-    }
-}
-
-fn plain_mark(scaled: &Scaled, least: f64, most: f64) -> Mark {
-    Mark { score: (scaled.gross - scaled.cost).clamp(least, most), weight: f64::from(scaled.in_market) }
-}
-
 impl Detector {
-    const ORDINARY_JUMP: f64 = 12.0;
-    const LARGEST_JUMP: f64 = 60.0;
-
     #[inline]
     pub fn observe(&mut self, period: &Scored) {
         let scaled = self.scaler.scale(period);
-        let plain = plain_mark(&scaled, -Self::LARGEST_JUMP, self.largest_gain);
-        let sharp = sharp_mark(&scaled);
-        self.last_move = scaled.payoff.abs().max((scaled.gross - scaled.cost).abs());
-        self.largest_gain = self.largest_gain.max(1.5 * scaled.gross).min(Self::LARGEST_JUMP);
-
-        let cost = if scaled.cost == 0.0 { 0.0 } else { scaled.cost / self.plain.spread.deviation() };
-        let mut evidence = [
-            self.plain.weigh(plain, 0.0),
-            self.sharp.as_ref().map_or(0.0, |it| it.chart.weigh(sharp, it.advantage * cost)),
-        ];
-        let is_suspect = plain.score.min(scaled.payoff) < -SUSPECT_LOSS;
-        if is_suspect {
+        let mark = self.score.mark(&scaled, self.largest_gain);
+        let jumps = self.jumps.as_ref().filter(|_| scaled.in_market);
+        let mut evidence =
+            [self.chart.weigh(mark), jumps.map_or(0.0, |it| it.weigh(scaled.net().min(self.largest_gain)))];
+        if scaled.net().min(scaled.payoff) < -SUSPECT {
             evidence = self.corroborate(evidence);
+        }
+        self.chart.add(evidence[0]);
+        if let Some(jumps) = &mut self.jumps {
+            jumps.add(evidence[1]);
         }
 
         // A suspect loss must not widen the yardstick that it is measured by.
-        self.plain.spread.add(Mark { score: plain.score.max(-SUSPECT_LOSS), ..plain });
-        self.plain.add(evidence[0]);
-        if let Some(it) = &mut self.sharp {
-            it.chart.spread.add(sharp);
-            it.chart.add(evidence[1]);
-        }
-        if self.backtest_edge.is_none() && self.plain.evidence == 0.0 {
+        self.chart.spread.add(Mark { score: mark.score.max(-SUSPECT), ..mark });
+        self.largest_gain = self.largest_gain.max(1.5 * scaled.gross).min(PLAIN_CLIP);
+        self.last_move = scaled.payoff.abs().max(scaled.net().abs());
+        if self.chart.evidence == 0.0 {
             self.expect_what_was_earned();
         }
     }
 
     /// One suspect loss counts for nothing. A second, distinct one releases both.
     fn corroborate(&mut self, evidence: [f64; 2]) -> [f64; 2] {
-        let now = self.plain.spread.periods;
+        let now = self.chart.spread.periods;
         let memory = SUSPICION_YEARS * self.calendar.periods_per_year;
         let earlier = self.suspect.filter(|suspect| now - suspect.seen_at <= memory);
         match earlier {
@@ -117,54 +117,49 @@ impl Detector {
         }
     }
 
-    /// With no backtest, a live record that is surely good takes its place. The bar only moves
-    /// while there is no evidence, and only in real steps.
+    /// A live record that is surely good makes up for a short backtest, or for none. The bar moves
+    /// only while there is no evidence, and only in real steps.
     fn expect_what_was_earned(&mut self) {
-        let spread = &self.plain.spread;
-        let earned = self.budget.kept_edge * (spread.edge() - 2.0 / spread.periods.sqrt());
-        if spread.periods >= self.calendar.periods_per_year / 2.0
-            && earned > 1.1 * self.plain.design.worth_trading
-        {
-            let design = Design { worth_trading: earned, head_start: 0.0, ..self.plain.design };
-            self.plain = Chart::new(spread.clone(), design);
+        let (spread, kept) = (&self.chart.spread, self.budget.kept_edge);
+        let step = 1.15 * self.chart.design.worth_trading;
+        let most = self.backtest_edge.map_or(f64::INFINITY, |(edge, _)| kept * edge);
+        if most < step || spread.periods < self.calendar.periods_per_year / 2.0 {
+            return;
+        }
+        let earned = (kept * (spread.edge() - 2.0 / spread.periods.sqrt())).min(most);
+        if earned > step {
+            let design = Design { worth_trading: earned, head_start: 0.0, ..self.chart.design };
+            self.chart = Chart::new(spread.clone(), design);
         }
     }
 
     pub fn reset(&mut self) {
         self.suspect = None;
-        self.plain.evidence = 0.0;
-        if let Some(sharp) = &mut self.sharp {
-            sharp.chart.evidence = 0.0;
+        self.chart.evidence = 0.0;
+        if let Some(jumps) = &mut self.jumps {
+            jumps.evidence = 0.0;
         }
-    }
-
-    fn leading_chart(&self) -> &Chart {
-        self.sharp.as_ref().map_or(&self.plain, |sharp| &sharp.chart)
     }
 
     /// 1 is the retire line.
     #[inline]
     pub fn evidence(&self) -> f64 {
-        self.plain.evidence.max(self.leading_chart().evidence)
+        self.jumps.as_ref().map_or(0.0, |jumps| jumps.evidence).max(self.chart.evidence)
     }
 
     #[inline]
     pub fn review_line(&self) -> f64 {
-        self.leading_chart().review_line
+        self.chart.review_line
     }
 
-    /// The annual Sharpe ratio of the P&L at which the false-alarm budget is spent exactly.
+    /// The annual Sharpe ratio of the score at which the false-alarm budget is spent exactly.
     pub fn worth_trading(&self) -> f64 {
-        self.plain.design.worth_trading * self.calendar.periods_per_year.sqrt()
+        self.chart.design.worth_trading * self.calendar.periods_per_year.sqrt()
     }
 
     /// Mean periods until retirement, were the edge to vanish now.
     pub fn periods_to_retire(&self) -> f64 {
-        if self.evidence() >= 1.0 {
-            return 0.0;
-        }
-        let wait = |chart: &Chart| chart.periods_between(chart.evidence, 1.0, 0.0);
-        wait(&self.plain).min(wait(self.leading_chart()))
+        if self.evidence() >= 1.0 { 0.0 } else { self.chart.periods_between(self.chart.evidence, 1.0, 0.0) }
     }
 
     /// Times a year that evidence would reach `line` if the model kept its backtest's edge, or the
@@ -172,13 +167,11 @@ impl Detector {
     pub fn false_alarms_a_year(&self, line: f64) -> f64 {
         const GAUSS_HERMITE: [(f64, f64); 3] =
             [(-1.732_050_8, 1.0 / 6.0), (0.0, 2.0 / 3.0), (1.732_050_8, 1.0 / 6.0)];
-        let (edge, error) = self.backtest_edge.unwrap_or((self.plain.design.worth_trading, 0.0));
-        let floor = self.budget.floor / self.calendar.periods_per_year.sqrt();
-        let rate = |chart: &Chart, edge: f64| -> f64 {
-            let at = |z: f64| chart.periods_between(0.0, line, (edge + z * error).max(floor));
-            GAUSS_HERMITE.iter().map(|(z, weight)| weight * self.calendar.periods_per_year / at(*z)).sum()
+        let year = self.calendar.periods_per_year;
+        let (edge, error) = self.backtest_edge.unwrap_or((self.chart.design.worth_trading, 0.0));
+        let periods = |z: f64| {
+            self.chart.periods_between(0.0, line, (edge + z * error).max(self.budget.floor / year.sqrt()))
         };
-        rate(&self.plain, edge)
-            + self.sharp.as_ref().map_or(0.0, |sharp| rate(&sharp.chart, sharp.backtest_edge))
+        GAUSS_HERMITE.iter().map(|(z, weight)| weight * year / periods(*z)).sum()
     }
 }

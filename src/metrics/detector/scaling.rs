@@ -9,9 +9,6 @@ use crate::stats::tracking::Average;
 const LEAST_CALLS: f64 = 8.0;
 const FAST_MEMORY: f64 = 12.5;
 const SLOW_MEMORY: f64 = 250.0;
-/// A move counts toward the next forecast as at most this many of the last, so that a bad print
-/// does not mute the months after it.
-const MOST_LEARNT: f64 = 5.0;
 
 /// A volatility forecast made from earlier periods only.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -19,16 +16,20 @@ struct Volatility {
     fast: Average,
     slow: Average,
     slow_share: f64,
+    /// A move counts toward the next forecast as at most this many of the last, so that one jump
+    /// does not mute the months after it.
+    most_learnt: f64,
 }
 
 impl Volatility {
-    fn new(horizon: u32, slow_share: f64) -> Self {
+    fn new(horizon: u32, slow_share: f64, most_learnt: f64) -> Self {
         // Overlapping outcomes repeat each other, so more of them are needed.
         let stretch = f64::from(horizon).sqrt();
         Self {
             fast: Average::new(FAST_MEMORY * stretch),
             slow: Average::new(SLOW_MEMORY * stretch),
             slow_share,
+            most_learnt,
         }
     }
 
@@ -37,7 +38,8 @@ impl Volatility {
     fn inverse_before(&mut self, value: f64) -> f64 {
         let variance = self.fast.mean + self.slow_share * (self.slow.mean - self.fast.mean);
         let ready = self.slow.count >= LEAST_CALLS && variance > 0.0;
-        let square = if ready { (value * value).min(MOST_LEARNT.powi(2) * variance) } else { value * value };
+        let square =
+            if ready { (value * value).min(self.most_learnt.powi(2) * variance) } else { value * value };
         if square > 0.0 {
             self.fast.add(square);
             self.slow.add(square);
@@ -83,6 +85,13 @@ pub struct Scaled {
     pub in_market: bool,
 }
 
+impl Scaled {
+    #[inline]
+    pub fn net(&self) -> f64 {
+        self.gross - self.cost
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scaler {
     has_pnl: bool,
@@ -93,7 +102,7 @@ pub struct Scaler {
 
 impl Scaler {
     pub fn new(has_pnl: bool, horizon: u32) -> Self {
-        let (payoff, pnl) = (Volatility::new(horizon, 0.1), Volatility::new(horizon, 0.3));
+        let (payoff, pnl) = (Volatility::new(horizon, 0.1, 5.0), Volatility::new(horizon, 0.3, 3.0));
         Self { has_pnl, conviction: Conviction::new(), payoff, pnl }
     }
 

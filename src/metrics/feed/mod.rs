@@ -20,7 +20,7 @@ use crate::domain::{Kind, Period, Settings, Time};
 const IMPLAUSIBLE_DAILY_MOVE: f64 = 0.1;
 /// An outlier lies this many expected volatilities out, and this far past anything seen before.
 const OUTLIER_VOLATILITIES: f64 = 12.0;
-const OUTLIER_PAST_RECORD: f64 = 1.5;
+const OUTLIER_PAST_RECORD: f64 = 2.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Feed {
@@ -29,6 +29,7 @@ pub struct Feed {
     pub drift: Drift,
     pub rhythm: Rhythm,
     pub lookahead: Lookahead,
+    outlier_line: f64,
     largest_payoff: f64,
     /// The last period's size in expected volatilities if it was an outlier, else zero.
     pub outlier: f64,
@@ -51,6 +52,8 @@ impl Feed {
             drift: Drift::new(calendar.window),
             rhythm: Rhythm::default(),
             lookahead: Lookahead::new(settings, calendar),
+            // More periods a year give fat tails more chances.
+            outlier_line: OUTLIER_VOLATILITIES * (calendar.periods_per_year / 365.0).max(1.0).powf(0.2),
             largest_payoff: 0.0,
             outlier: 0.0,
             implausible_move: settings.units.is_none().then(|| IMPLAUSIBLE_DAILY_MOVE * days.sqrt()),
@@ -74,7 +77,7 @@ impl Feed {
         self.follow(period, legs, calendar);
         let payoff = period.bet.payoff.abs();
         let is_outlier =
-            volatilities > OUTLIER_VOLATILITIES && payoff > OUTLIER_PAST_RECORD * self.largest_payoff;
+            volatilities > self.outlier_line && payoff > OUTLIER_PAST_RECORD * self.largest_payoff;
         self.outlier = if is_outlier { volatilities } else { 0.0 };
         if !is_outlier {
             self.largest_payoff = self.largest_payoff.max(payoff);

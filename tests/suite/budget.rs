@@ -1,0 +1,178 @@
+//! The default policy's promise, on seeded simulations. Each test prints what it measured:
+//! `cargo test --release --test suite budget:: -- --nocapture` gives the table in docs/method.md.
+
+use edgewatch::domain::{History, Kind, Period, Settings};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::simulated::{Backtest, Fates, HOURLY, Model, Tails};
+
+/// Each way in which a model can differ from a plain daily signal.
+fn varieties() -> Vec<(&'static str, Model)> {
+    let daily = Model::default();
+    let pnl = Model { kind: Kind::Pnl, ..daily };
+    let sized = Model { conviction: true, ..daily };
+    let long = Backtest::Rows { years: 15.0 };
+    vec![
+        ("daily signal", daily),
+        ("daily pnl", pnl),
+        ("daily, with conviction", sized),
+        ("hourly signal", Model { period: HOURLY, backtest: Backtest::Rows { years: 2.0 }, ..daily }),
+        (
+            "hourly pnl, fat tails",
+            Model { period: HOURLY, backtest: Backtest::Rows { years: 2.0 }, tails: Tails::Fat, ..pnl },
+        ),
+        ("weekly signal", Model { period: Period::Week, ..daily }),
+        ("weekly pnl, fat tails", Model { period: Period::Week, tails: Tails::Fat, ..pnl }),
+        ("monthly signal", Model { period: Period::Month, backtest: long, ..daily }),
+        ("monthly pnl, fat tails", Model { period: Period::Month, backtest: long, tails: Tails::Fat, ..pnl }),
+        ("fat tails", Model { tails: Tails::Fat, ..sized }),
+        ("rare large losses", Model { tails: Tails::Jumps(-10.0), ..pnl }),
+        ("rare large gains", Model { tails: Tails::Jumps(10.0), ..pnl }),
+        ("a call in 1 period of 10", Model { call_rate: 0.1, ..daily }),
+        ("10-period overlap", Model { horizon: 10, ..daily }),
+        ("forecasts × 10 live", Model { rescale: 10.0, ..sized }),
+        ("forecasts ÷ 10 live", Model { rescale: 0.1, ..sized }),
+        ("one-year backtest", Model { backtest: Backtest::Rows { years: 1.0 }, ..daily }),
+        ("summary only", Model { backtest: Backtest::Summary, ..daily }),
+    ]
+}
+
+const KNOWN_GAPS: [&str; 2] = ["rare large losses", "one-year backtest"];
+
+/// As many models as make about this many periods.
+fn fleet_of(model: &Model, periods: f64) -> Fates {
+    model.fleet((periods / (model.year() * (model.live_years + 5.0))).clamp(60.0, 1500.0) as u64)
+}
+
+#[test]
+fn a_model_just_worth_trading_runs_about_twenty_years() {
+    let mut varieties: Vec<_> =
+        varieties().into_iter().map(|(name, model)| (name, Model { live_sharpe: 1.2, ..model })).collect();
+    let floor = Model { sharpe: 0.5, live_sharpe: 0.5, ..Model::default() };
+    varieties.push(("at the floor", floor));
+    varieties.push(("at the floor, no backtest", Model { backtest: Backtest::None, ..floor }));
+    varieties.push(("Sharpe 4", Model { sharpe: 4.0, live_sharpe: 2.4, ..floor }));
+    let mut missed = Vec::new();
+    for (name, model) in varieties {
+        let years =
+            fleet_of(&Model { live_years: 25.0, exact_backtest: true, ..model }, 4e6).years_per_retirement();
+        println!("| {name} | {years:.1} years |");
+        if !(15.0..80.0).contains(&years) {
+            missed.push((name, years));
+        }
+    }
+    assert_eq!(missed, []);
+}
+
+#[test]
+fn models_that_keep_their_edge_are_seldom_retired_or_reviewed() {
+    let mut missed = Vec::new();
+    for (name, model) in varieties() {
+        let fleets =
+            [1.0, 2.0, 3.0].map(|sharpe| fleet_of(&Model { sharpe, live_sharpe: sharpe, ..model }, 1e6));
+        // Simpson's rule: the mean over Sharpe ratios from 1 to 3, for one of the three years.
+        let yearly = |share: fn(&Fates) -> f64| {
+            (share(&fleets[0]) + 4.0 * share(&fleets[1]) + share(&fleets[2])) / 18.0
+        };
+        let (retired, flagged) = (yearly(Fates::retired), yearly(Fates::flagged));
+        println!("| {name} | {:.1}% retired | {:.1}% reviewed |", 100.0 * retired, 100.0 * flagged);
+        // Rescaled forecasts are a real change, which `forecast_shift` is right to report.
+        let most_flagged = if model.rescale == 1.0 { 0.08 } else { 1.0 };
+        // These two miss the promise, as docs/method.md says: their backtests misjudge the edge most.
+        let (most_retired, most_flagged) =
+            if KNOWN_GAPS.contains(&name) { (0.018, 0.095) } else { (0.01, most_flagged) };
+        if retired > most_retired || flagged > most_flagged {
+            missed.push((name, retired, flagged));
+        }
+    }
+    assert_eq!(missed, []);
+}
+
+#[test]
+fn a_dead_sharpe_two_model_is_mostly_retired_within_three_years() {
+    let mut missed = Vec::new();
+    for (name, model) in varieties() {
+        let years =
+            fleet_of(&Model { live_sharpe: 0.0, live_years: 5.0, ..model }, 1e6).median_years_to_retire();
+        println!("| {name} | {years:.2} years |");
+        if years > 3.0 {
+            missed.push((name, years));
+        }
+    }
+    assert_eq!(missed, []);
+}
+
+#[test]
+fn a_good_live_record_stands_in_for_a_missing_backtest() {
+    let model = Model { sharpe: 3.0, live_sharpe: 0.0, live_years: 4.0, ..Model::default() };
+    let all_live = |seed| {
+        let History { backtest, live, .. } = model.history(seed);
+        (model.settings(), History { live: [backtest, live].concat(), ..History::default() })
+    };
+    let years = Fates::of(300, 252.0, all_live).median_years_to_retire() - 5.0;
+    println!("| five good live years, then dead | {years:.2} years |");
+    assert!((0.5..2.0).contains(&years), "{years}");
+}
+
+/// A Sharpe-2 signal earns 12.7 bps a day here, and trades 1 a day.
+const EDGE_BPS: f64 = 2.0 * 0.16 / 252.0 * 1e4;
+
+#[test]
+fn a_model_that_cannot_pay_its_costs_is_retired() {
+    for conviction in [false, true] {
+        let model = Model { conviction, ..Model::default() };
+        for excess in [1.2, 1.5] {
+            let from_the_start =
+                |seed| (Settings { cost_bps: excess * EDGE_BPS, ..model.settings() }, model.history(seed));
+            let once_live = |seed| {
+                let mut history = model.history(seed);
+                history.live.iter_mut().for_each(|row| row.cost = (excess * EDGE_BPS / 1e4).into());
+                (model.settings(), history)
+            };
+            let retired =
+                [Fates::of(400, 252.0, from_the_start).retired(), Fates::of(400, 252.0, once_live).retired()];
+            println!("| costs {excess} × the edge, conviction {conviction} | {retired:.2?} |");
+            assert!(retired.iter().all(|share| *share >= 0.8), "{retired:?}");
+        }
+    }
+}
+
+#[test]
+fn a_model_whose_gains_go_in_rare_large_losses_is_retired() {
+    let model = Model { kind: Kind::Pnl, ..Model::default() };
+    let (volatility, edge) = (0.16 / 252_f64.sqrt(), 2.0 / 252_f64.sqrt());
+    for size in [5.0, 10.0, 25.0] {
+        let with_losses = |seed| {
+            let (mut history, mut random) = (model.history(seed), ChaCha8Rng::seed_from_u64(!seed));
+            for row in history.live.iter_mut().filter(|_| random.random_bool(edge / size)) {
+                row.realised = row.realised.get().map(|realised| realised - size * volatility).into();
+            }
+            (model.settings(), history)
+        };
+        let retired = Fates::of(600, 252.0, with_losses).retired();
+        println!("| losses of {size} volatilities | {retired:.2} |");
+        assert!(retired >= 0.7, "{size}: {retired}");
+    }
+}
+
+#[test]
+fn one_bad_print_retires_no_model_that_would_have_lasted() {
+    for period in [Period::Day, Period::Week] {
+        let model = Model { period, live_sharpe: 1.2, tails: Tails::Normal, ..Model::default() };
+        let with_print = |realised: f64| {
+            Fates::of(400, model.year(), |seed| {
+                let mut history = model.history(seed);
+                let place = 30 + seed as usize % 100;
+                history.live[place].forecast = 1.0.into();
+                history.live[place].realised = realised.into();
+                (model.settings(), history)
+            })
+        };
+        let (quiet, loss, gain) = (with_print(1e-9), with_print(-0.9), with_print(9.0));
+        assert_eq!((loss.flagged(), gain.flagged()), (1.0, 1.0));
+        let retired = [quiet, loss, gain].map(|fates| fates.retired());
+        println!("| {period}: no print, a loss, a gain | {retired:.3?} |");
+        assert!(retired[1].max(retired[2]) <= retired[0] + 0.01, "{retired:?}");
+    }
+}
