@@ -15,7 +15,7 @@ use crate::report;
 use crate::rules::{self, Health, Subject};
 
 /// A model's status met `--fail-on`.
-const FLAGGED: u8 = 3;
+pub(super) const FLAGGED: u8 = 3;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,7 +10,9 @@ pub mod health;
 mod keys;
 mod output;
 mod policy;
+mod policy_test;
 mod progress;
+mod rehearse;
 mod remote;
 mod serve;
 mod setup;
@@ -83,6 +85,8 @@ enum Command {
     Compare(Box<studies::compare::CompareArgs>),
     /// Study how much of a fleet's live results its backtests foretold
     Cohort(Box<studies::cohort::CohortArgs>),
+    /// Show how often a policy would flag a file's model while healthy, and how soon once dead
+    Rehearse(Box<rehearse::RehearseArgs>),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  edgewatch completions bash > ~/.local/share/bash-completion/completions/edgewatch"
@@ -108,6 +112,7 @@ impl Command {
             Self::Restore(args) => backup::restore(args),
             Self::Citus(args) => citus::run(args),
             Self::Compare(args) => studies::compare::run(*args),
+            Self::Rehearse(args) => rehearse::run(*args),
             Self::Cohort(args) => studies::cohort::run(*args),
             Self::Completions { shell } => completions(shell),
         }

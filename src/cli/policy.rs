@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::output::{Output, listing, text};
 use super::remote::{Remote, RemoteFlags, path_with};
 use super::source::{name_of, read_file};
-use super::terminal;
+use super::{policy_test, rehearse, terminal};
 use crate::domain::{ModelId, Refusal};
 use crate::input;
 use crate::rules::Policy;
@@ -17,6 +17,8 @@ use crate::rules::Policy;
 const EXAMPLES: &str = "\
 Examples:
   edgewatch policy show default > strict.toml    Start from the shipped rules
+  edgewatch policy test strict.toml cases.toml   Check it against your own examples
+  edgewatch policy rehearse m1 --policy strict.toml
   edgewatch policy put strict.toml               Store the file under the name `strict`
   edgewatch policy list";
 
@@ -55,6 +57,22 @@ enum PolicyCommand {
         /// TOML, or - for standard input
         file: PathBuf,
     },
+    /// Run your own examples through a policy, with no service. Exits 3 if one fails
+    Test {
+        /// `default`, `textbook` or a TOML file
+        policy: String,
+        /// A TOML file of [[example]] tables
+        examples: PathBuf,
+    },
+    /// Show how often a policy would flag one of the service's models while healthy, and how soon once dead
+    Rehearse {
+        model: ModelId,
+        /// A stored policy or a TOML file [default: the model's own]
+        #[arg(long)]
+        policy: Option<String>,
+        #[command(flatten)]
+        plan: rehearse::PlanFlags,
+    },
     /// Delete a policy that no model is under
     Delete {
         #[arg(value_parser = policy_name)]
@@ -87,6 +105,10 @@ pub fn run(PolicyArgs { command, output, service }: PolicyArgs) -> anyhow::Resul
                 .map_or_else(|| policy_name(&file.file_stem().unwrap_or_default().to_string_lossy()), Ok)?;
             let stored = store(&service.connect()?, &read(&name, &file)?)?;
             output.print(&[&stored], || format!("Stored {name}, version {}.", text(&stored["version"])))
+        }
+        PolicyCommand::Test { policy, examples } => policy_test::run(&policy, &examples, output),
+        PolicyCommand::Rehearse { model, policy, plan } => {
+            rehearse::run_remote(&service.connect()?, &model, policy.as_deref(), &plan, output)
         }
         PolicyCommand::Delete { name } => {
             service.connect()?.delete(&format!("/v1/policies/{name}"))?;

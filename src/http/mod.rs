@@ -16,6 +16,7 @@ mod prices;
 mod probes;
 mod problem;
 pub mod prometheus;
+mod rehearsal;
 mod row_schema;
 mod rows;
 mod studies;
@@ -43,6 +44,7 @@ pub fn router(service: Service) -> Router {
     api = api.merge(prices::routes());
     api = api.merge(studies::routes());
     api = api.merge(policies::routes());
+    api = api.merge(rehearsal::routes());
     api = api.merge(logs::routes());
     api = api.merge(keys::routes());
     api = api.merge(webhooks::routes());

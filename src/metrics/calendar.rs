@@ -91,6 +91,12 @@ impl Calendar {
         }
     }
 
+    /// For making up times: weekdays if the period is a day, and round the clock otherwise.
+    pub fn regular(period: Period) -> Self {
+        let settings = Settings { period: Some(period), ..Settings::default() };
+        Self::measure(&settings, &History::default(), &[], std::iter::empty())
+    }
+
     /// Earlier periods whose outcomes overlap the present one's.
     pub fn lags(&self) -> usize {
         self.horizon as usize - 1

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod condition;
+mod examples;
 mod fold;
 mod health;
 mod judge;
@@ -13,6 +14,7 @@ mod series;
 mod standing;
 
 pub use checkpoint::{Checkpoint, Evaluation, replay, resume};
+pub use examples::{Example, ExampleResult, read_examples};
 pub use health::{Health, UnknownRule, health, known_by};
 pub use policy::{Policy, Rule, StopOn, read_toml};
 pub use rehearsal::{Alarms, Fate, Rehearsal, RehearsalPlan, RuleAlarms, rehearse};

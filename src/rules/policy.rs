@@ -237,6 +237,12 @@ impl Policy {
         self.references.iter().any(|it| (it.scope, it.metric.key) == (Scope::Decay, "evidence"))
     }
 
+    /// Whether a reason can go by this name.
+    pub(super) fn can_give(&self, reason: &str) -> bool {
+        [RETIRED_BY_HAND, DECLARED_BREAK].contains(&reason)
+            || self.rules.iter().any(|rule| rule.name == reason)
+    }
+
     pub fn allows_trading(&self, status: Status, stale: bool) -> bool {
         let stops = |case, applies| applies && self.stop_on.contains(&case);
         !(status == Status::Retire

@@ -14,7 +14,7 @@ pub mod pages;
 pub mod policies;
 pub mod prices;
 pub mod readiness;
-mod rehearsal;
+pub mod rehearsal;
 pub mod replays;
 mod scheduler;
 pub mod sessions;

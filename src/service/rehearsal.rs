@@ -2,21 +2,30 @@
 
 use super::{Caller, Result, Service};
 use crate::domain::ModelId;
-use crate::rules::{self, Rehearsal, RehearsalPlan, Subject};
+use crate::rules::{self, Policy, Rehearsal, RehearsalPlan, Subject};
+
+/// The policy to rehearse.
+pub enum Candidate<'a> {
+    /// The one that the model is under.
+    Own,
+    Named(&'a str),
+    /// TOML that has not been stored.
+    Draft(&'a str),
+}
 
 impl Service {
-    /// Under the model's own policy, unless another is named.
     pub async fn rehearse(
         &self,
         caller: &Caller,
         id: &ModelId,
-        policy: Option<&str>,
+        candidate: Candidate<'_>,
         plan: RehearsalPlan,
     ) -> Result<Rehearsal> {
         let loaded = self.load_model(caller, id).await?;
-        let policy = match policy {
-            Some(name) => self.policy(caller, name, None).await?,
-            None => loaded.policy.clone(),
+        let policy = match candidate {
+            Candidate::Draft(source) => Policy::parse("draft", source)?.into(),
+            Candidate::Named(name) => self.policy(caller, name, None).await?,
+            Candidate::Own => loaded.policy.clone(),
         };
         Ok(self
             .compute(move || rules::rehearse(&Subject { policy: &policy, ..loaded.subject() }, &plan))

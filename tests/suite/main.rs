@@ -2,15 +2,14 @@
 
 mod alerts;
 mod api;
-mod budget;
 mod check;
 mod dashboard;
+mod engine;
 mod faults;
 mod input;
 mod monitoring;
 mod remote;
 mod serve;
-mod simulated;
 mod storage;
 mod support;
 mod tradingview;

@@ -18,6 +18,7 @@ use crate::rules::RehearsalPlan;
 use crate::service::Service;
 use crate::service::decisions::{MAX_NOTE_CHARS, NewDecision};
 use crate::service::policies::PolicyView;
+use crate::service::rehearsal::Candidate;
 
 pub fn routes() -> Router<Service> {
     Router::new()
@@ -171,7 +172,7 @@ async fn rehearse(
     let caller = &viewer.caller;
     let again = rehearsal_form(&viewer, &id, &service.policies(caller).await?, &form.policy, &plan);
     let period = service.model(caller, &id).await?.settings.period();
-    let result = service.rehearse(caller, &id, Some(&form.policy), plan).await?;
+    let result = service.rehearse(caller, &id, Candidate::Named(&form.policy), plan).await?;
     let content = html! {
         header { a.back href={ "/models/" (id) } { (id) } h1 { "Rehearsal" } }
         (rehearsal::view(&result, period))

@@ -5,7 +5,7 @@ use edgewatch::domain::{History, Kind, Period, Settings};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::simulated::{Backtest, Fates, HOURLY, Model, Tails};
+use super::simulated::{Backtest, Fates, HOURLY, Model, Tails};
 
 /// Each way in which a model can differ from a plain daily signal.
 fn varieties() -> Vec<(&'static str, Model)> {

@@ -1,0 +1,13 @@
+//! The fold, the detector and the rules.
+
+mod budget;
+mod calendar;
+mod feed;
+mod overlap;
+mod policies;
+mod real_histories;
+mod reference_page;
+mod rehearsal;
+mod resuming;
+mod simulated;
+mod triggers;
