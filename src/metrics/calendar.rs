@@ -66,10 +66,11 @@ impl Calendar {
         };
         let days: Vec<Time> = times.iter().map(|time| local(time).midnight()).collect();
         let dates: Vec<&[Time]> = days.chunk_by(|a, b| a == b).collect();
-        let weekends = dates.iter().filter(|bars| bars[0].is_weekend()).count();
+        // By bars, since a currency week that opens late on Sunday is still five days long.
+        let weekends = days.iter().filter(|day| day.is_weekend()).count();
         let runs_all_night = matches!(period, Period::Intraday { seconds } if !has_night(times, seconds));
         let trades_weekends =
-            runs_all_night || (weekends > 0 && weekends as f64 >= WEEKEND_SHARE * dates.len() as f64);
+            runs_all_night || (weekends > 0 && weekends as f64 >= WEEKEND_SHARE * days.len() as f64);
         let days_a_year = if trades_weekends { 365.0 } else { 252.0 };
 
         let periods_per_year = settings.periods_per_year.unwrap_or_else(|| match period {

@@ -90,13 +90,14 @@ impl Rhythm {
                 let ago = last.0 - gap.start.0;
                 ago > cycle / 2 && distance_in_cycle(ago, cycle) <= CLOCK_SLACK && gap.length > patience
             };
-            self.breaks.iter().filter(same_time).map(|gap| gap.length).collect::<Vec<_>>()
+            self.breaks.iter().filter(same_time).collect::<Vec<_>>()
         };
-        // One earlier gap at this hour may have been an outage, unless there was no time for a second.
+        // A gap that did not come again a cycle later was an outage, unless there was no time for that.
         let age = last.0 - self.first.unwrap_or(last).0;
         let regular = |cycle: i64| {
             let gaps = alike(cycle);
-            gaps.iter().copied().min().filter(|_| gaps.len() >= 2 || age < 2 * cycle + CLOCK_SLACK)
+            let recurs = gaps.windows(2).any(|pair| pair[1].start.0 - pair[0].start.0 < cycle * 3 / 2);
+            gaps.iter().map(|gap| gap.length).min().filter(|_| recurs || age < 2 * cycle + CLOCK_SLACK)
         };
         let Some(closed_for) = regular(Time::DAY).max(regular(Time::WEEK)) else {
             return Time(last.0 + patience);
