@@ -104,7 +104,7 @@ impl Db {
         &self,
         work: impl AsyncFnOnce(&mut PgConnection) -> Result<T, E>,
     ) -> Result<T, E> {
-        let idle_limit = self.deadline.max(Duration::from_secs(10)).as_millis().min(i32::MAX as u128);
+        let idle_limit = self.deadline.max(Duration::from_secs(5)).as_millis().min(i32::MAX as u128);
         let begin = format!("BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle_limit}");
         let mut lent = Lent(Some(self.pool.acquire().await?));
         let whole = async {

@@ -38,7 +38,8 @@ pub struct Attempted {
     pub attempt: Attempt,
 }
 
-/// Takes every webhook that is free and has something due.
+/// Takes every webhook that is free and has something due. A lease lost in a crash only means that
+/// something is sent twice, so no alert waits for the disk here.
 pub async fn claim(conn: &mut PgConnection, length: Duration) -> sqlx::Result<Vec<Lease>> {
     let sql = "
         UPDATE webhooks SET lease = lease + 1, leased_until = now() + $1 * interval '1 s'
@@ -48,7 +49,8 @@ pub async fn claim(conn: &mut PgConnection, length: Duration) -> sqlx::Result<Ve
               AND (SELECT due_at FROM next_deliveries WHERE webhook = w.id ORDER BY due_at LIMIT 1) <= now()
             FOR NO KEY UPDATE SKIP LOCKED))
         RETURNING id AS webhook, lease, url, format, disabled_reason IS NOT NULL AS disabled,
-                  CASE WHEN old_secret_until > now() THEN ARRAY[secret, old_secret] ELSE ARRAY[secret] END AS secrets";
+                  CASE WHEN old_secret_until > now() THEN ARRAY[secret, old_secret] ELSE ARRAY[secret] END AS secrets,
+                  set_config('synchronous_commit', 'off', true)";
     sqlx::query_as(sql).bind(length.as_secs_f64()).fetch_all(conn).await
 }
 

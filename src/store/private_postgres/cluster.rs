@@ -154,6 +154,7 @@ async fn lock(path: &Path) -> anyhow::Result<Option<File>> {
 
 /// Builds under another name, so that an interrupted first start leaves nothing half made.
 async fn create(path: &Path, tools: &Tools) -> anyhow::Result<()> {
+    tracing::info!(folder = %path.display(), "making a private Postgres");
     let draft = path.with_extension("new");
     if draft.exists() {
         fs::remove_dir_all(&draft)?;

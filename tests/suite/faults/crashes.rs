@@ -10,15 +10,19 @@ use super::ledger::Ledger;
 use super::{scale, timed};
 use crate::alerts::{crash, create_fragile};
 use crate::api::fixtures::day;
-use crate::support::{Database, Launch, Server, wait_until};
+use crate::support::{Answer, Database, Launch, Server, wait_until};
 
 const SHORT_LEASE: [(&str, &str); 2] =
     [("EDGEWATCH_SCHEDULER__LEASE_SECONDS", "1"), ("EDGEWATCH_SCHEDULER__INTERVAL_SECONDS", "0.2")];
 
+/// A frozen replica keeps its locks for as long as its deadline, which the other tests lengthen.
+const BRIEF_LOCKS: [(&str, &str); 1] = [("EDGEWATCH_DATABASE__TIMEOUT_SECONDS", "10")];
+
 #[test]
 fn kill_9_during_ingest_and_delivery_loses_and_repeats_nothing() {
-    let mut server = Launch::private().env(&SHORT_LEASE).start();
-    let ledger = Ledger::open(&server);
+    let mut server = Launch::private().env(&SHORT_LEASE).env(&[("EDGEWATCH_WEBHOOKS__TIMEOUT_SECONDS", "1")]).start();
+    // So that kills find deliveries under way.
+    let ledger = Ledger::open_with(&server, || Answer::Hang);
     ledger.during(|| {
         for round in 0..scale(20, 200) {
             ledger.advance(1);
@@ -63,7 +67,7 @@ fn five_replicas_that_start_together_on_an_empty_database_migrate_it_once() {
 #[test]
 fn of_three_replicas_one_is_killed_and_one_frozen_and_the_third_does_their_work() {
     let survivor = Server::with(&SHORT_LEASE);
-    let (mut killed, frozen) = (survivor.replica(), survivor.replica());
+    let (mut killed, frozen) = (survivor.replica(), survivor.launch.clone().env(&BRIEF_LOCKS).start());
     let ledger = Ledger::open(&survivor);
     ledger.post_to(&[&survivor, &killed, &frozen]);
     ledger.during(|| {
@@ -97,7 +101,7 @@ fn a_replica_that_wakes_past_its_lease_has_its_verdict_refused() {
     drop(hold);
 
     let other = sleeper.replica();
-    assert_eq!(other.get("/v1/models/a/health?wait=true").ok()["status"], "retire");
+    wait_until("the takeover", || other.get("/v1/models/a/verdict").ok()["status"] == "retire");
     other.post("/v1/models/a/returns?wait=true", json!({"time": "2024-03-06", "realised": 0.01})).ok();
     sleeper.signal(Signal::SIGCONT);
     let superseded = r#"edgewatch_evaluations_total{outcome="superseded"} "#;

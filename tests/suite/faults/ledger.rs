@@ -41,9 +41,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Its receiver refuses one request in three.
     pub fn open(api: &Api) -> Self {
-        let receiver =
-            Receiver::answering(|_, before| Answer::Status(if before % 3 == 0 { 500 } else { 200 }));
+        Self::open_with(api, || Answer::Status(500))
+    }
+
+    /// Its receiver meets one request in three with `trouble`.
+    pub fn open_with(api: &Api, trouble: fn() -> Answer) -> Self {
+        let receiver = Receiver::answering(move |_, before| if before % 3 == 0 { trouble() } else { Answer::Status(200) });
         let (webhook, _) = subscribe(api, &receiver, json!({}));
         Self::models().for_each(|id| create_fragile(api, &id, &[]));
         let (acknowledged, refusals) = Default::default();

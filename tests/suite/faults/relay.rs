@@ -74,7 +74,7 @@ async fn carry(
     let broken = async { state.wait_for(|&link| link != Link::Up).await.map(|link| *link) };
     let silence = tokio::select! {
         biased;
-        link = broken => if matches!(link, Ok(Link::Lost)) { PATIENCE } else { Duration::ZERO },
+        link = broken => if matches!(link, Ok(Link::Lost)) { 10 * PATIENCE } else { Duration::ZERO },
         copied = &mut copy => return copied.map(drop),
     };
     tokio::time::sleep(silence).await;
