@@ -41,6 +41,11 @@ pub struct Batch {
 
 pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<Admitted, Refusal> {
     let (origin, is_curve) = (upload.origin(), upload.curve != Curve::No);
+    if upload.are_logs && settings.units.is_none() {
+        let refusal =
+            Refusal::invalid("units_needed", "the column's name says that the returns are logarithms");
+        return Err(origin.blame(refusal).field("units").remedy("set `units` (--units) to log"));
+    }
     let (mut rows, mut marks) = upload.rows.unpack();
     if upload.curve == Curve::Perhaps {
         curve::check_guess(&rows, origin, settings)?;
@@ -149,7 +154,9 @@ fn clash(conflict: Conflict, earlier: Origin, period: Period, other_hour: bool) 
     Refusal::conflict("conflict", format!("{earlier} gives {} for the same time and symbol", conflict.stored))
         .field(conflict.field)
         .value(conflict.incoming)
-        .remedy("keep one of the two, or tell them apart with a `symbol` or `model` column")
+        .remedy(
+            "keep one of the two, or tell them apart with a `symbol` or `model` column (--column model=NAME)",
+        )
 }
 
 fn check_spacing(rows: &[Row], marks: &[Mark], period: Period) -> Result<(), Refusal> {

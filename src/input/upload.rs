@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::cells::stored_label;
-use super::columns::{Curve, Plan, Target};
+use super::columns::{Curve, Field, Plan, Target};
 use super::packed::Packed;
 use super::walk::{Entry, Origin, Sink, walk};
 use super::{Layout, ReadOptions, curve, formats};
@@ -26,6 +26,8 @@ pub struct ModelUpload {
     pub model: Option<ModelId>,
     pub(super) rows: Packed,
     pub(super) curve: Curve,
+    /// Whether the returns' column says that they are logarithms.
+    pub(super) are_logs: bool,
     /// As [`Plan::has_spare_numbers`].
     has_spare_numbers: bool,
 }
@@ -39,7 +41,18 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
         {
             plan.curve = Curve::No;
         }
+        let is_chosen = options.columns.iter().any(|choice| choice.is_for(Field::Realised));
+        if let Some(name) = plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !is_chosen) {
+            return Err(Refusal::invalid(
+                "ambiguous_column",
+                "a running total is neither a return nor a curve",
+            )
+            .field(name)
+            .remedy("give each period's return, or add the starting capital and give --column equity=NAME"));
+        }
+        let are_logs = plan.returns_named(&["log"]).is_some();
         for model in &mut models {
+            model.are_logs = are_logs;
             (model.curve, model.has_spare_numbers) = (plan.curve, plan.has_spare_numbers);
         }
         models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
@@ -142,7 +155,7 @@ impl Models {
         // A fleet's models tend to be of one length, which saves growing each by doubling.
         let expected = self.models.last().map_or(0, ModelUpload::len);
         let rows = Packed::with_room(expected);
-        Ok(self.add(ModelUpload { model, rows, curve: Curve::No, has_spare_numbers: false }))
+        Ok(self.add(ModelUpload { model, rows, curve: Curve::No, are_logs: false, has_spare_numbers: false }))
     }
 
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {

@@ -249,6 +249,9 @@ impl<'a, S: Sink> Walker<'a, S> {
             return Ok(entry.series.symbol.clone().unwrap_or_default());
         };
         entry.with_label(slot.column_in(entry.record), |name| {
+            if name.is_empty() {
+                return Ok(Symbol::default());
+            }
             if let Some(symbol) = self.haul.symbols.get(name) {
                 return Ok(symbol.clone());
             }

@@ -9,7 +9,7 @@ use super::numeric_time::{Numeral, NumericTimes};
 use super::time::{Written, looks_like_time, not_a_time, within_range};
 use crate::domain::{Refusal, Stamp};
 use crate::input::columns::Plan;
-use crate::input::formats::{Cell, Record, Table, not_unicode};
+use crate::input::formats::{Cell, ROW_BY_ROW, Record, Table, not_unicode};
 use crate::input::{DateOrder, DecimalMark, ReadOptions};
 
 /// After this many records, a column that has shown no decimal mark takes its neighbours'.
@@ -51,6 +51,7 @@ impl<'a> Dialect<'a> {
                 return Err(Refusal::invalid("missing_time", "the row has no time")
                     .remedy("give the period that it is about, such as 2024-03-05"));
             }
+            Cell::Unusable("a list" | "an object") => return Err(not_a_time().remedy(ROW_BY_ROW)),
             _ => return Err(not_a_time()),
         };
         within_range(stamp)

@@ -13,24 +13,24 @@ const MAX_BYTES: usize = 100;
 /// Two-digit years from here on are in the 1900s.
 const PIVOT_YEAR: i64 = 50;
 
-/// English, German, French, Spanish, Italian, Portuguese and Dutch. Three letters or more abbreviate.
+/// English, German, French, Spanish, Italian, Portuguese, Dutch and Russian. Three letters abbreviate.
 const MONTHS: [&str; 12] = [
-    "january januar jänner janvier enero gennaio janeiro januari",
-    "february februar février fevrier febrero febbraio fevereiro februari",
-    "march märz mrz mars marzo março maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august août aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember décembre decembre diciembre dicembre dezembro",
+    "january januar jänner janvier enero gennaio janeiro januari января",
+    "february februar février fevrier febrero febbraio fevereiro februari февраля",
+    "march märz mrz mars marzo março maart mrt марта",
+    "april avril abril aprile апреля",
+    "may mai mayo maggio maio mei май мая",
+    "june juni juin junio giugno junho июня",
+    "july juli juillet julio luglio julho июля",
+    "august août aout agosto augustus августа",
+    "september septembre septiembre settembre setembro сентября",
+    "october oktober octobre octubre ottobre outubro октября",
+    "november novembre noviembre novembro ноября",
+    "december dezember décembre decembre diciembre dicembre dezembro декабря",
 ];
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
-const FILLERS: [&str; 14] =
-    ["t", "st", "nd", "rd", "th", "de", "of", "at", "年", "月", "日", "년", "월", "일"];
+const FILLERS: [&str; 15] =
+    ["t", "st", "nd", "rd", "th", "de", "of", "at", "г", "年", "月", "日", "년", "월", "일"];
 
 /// A time taken apart, before the order of its date is known.
 #[derive(Debug, Clone, Copy)]
@@ -163,6 +163,10 @@ fn parse_day(text: &str) -> Option<Day> {
             date(full_year(year), month, day)
         }
         (Some(month), &[(year, 4)]) => date(year, month, 1),
+        // Excel shows a month as Jan-24, and a day as 24-Jan.
+        (Some(month), &[(year, 2)]) if text.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('-') => {
+            date(full_year(year), month, 1)
+        }
         (None, &[(year, 4), (month, 1..=2), (day, 1..=2)]) => date(year, month, day),
         (None, &[(year, 4), (month, 2)] | &[(month, 1..=2), (year, 4)])
             if text.contains(['-', '/', '月']) =>
@@ -245,7 +249,7 @@ mod tests {
     #[test]
     fn the_usual_spellings_name_one_date() {
         let spellings = "2024-03-15|2024/3/15|2024.03.15|20240315|15/03/2024|3/15/24|15.03.2024|15-MAR-2024|15-Mar-24|\
-            Mar 15, 2024|Friday, March 15th, 2024|15. März 2024|15 de marzo de 2024|2024年3月15日|2024. 3. 15.|45366|15MAR2024";
+            Mar 15, 2024|Friday, March 15th, 2024|15. März 2024|15 de marzo de 2024|2024年3月15日|2024. 3. 15.|15 марта 2024 г.|45366|15MAR2024";
         for text in spellings.split('|') {
             assert_eq!(utc(text), "2024-03-15", "{text}");
         }

@@ -31,6 +31,10 @@ impl ColumnChoice {
         !self.optional || self.find(&names).is_ok_and(|columns| !columns.is_empty())
     }
 
+    pub(in crate::input) fn is_for(&self, field: Field) -> bool {
+        self.role.is(field)
+    }
+
     fn is_price(&self) -> bool {
         matches!(self.role, Name::Field(field, _) if (Field::Open..=Field::Close).contains(&field))
     }

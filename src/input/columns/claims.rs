@@ -8,7 +8,7 @@ use super::{ColumnChoice, Header, Slot};
 use crate::domain::Refusal;
 use crate::input::Format;
 use crate::input::cells::{is_missing, looks_like_clock, looks_like_number, looks_like_time};
-use crate::input::formats::{Cell, Grid, Table};
+use crate::input::formats::{Cell, Grid, ROW_BY_ROW, Table};
 
 const SAMPLED_RECORDS: usize = 50;
 /// Keys for one field within one body of JSON.
@@ -166,7 +166,15 @@ impl<'a> Claims<'a> {
         match candidates.filter(holds_times).min() {
             Some(column) => Ok(Slot::new(column)),
             None if self.sample().len() == 0 => Err(no_rows()),
-            None => Err(self.missing(Field::Time, "no column holds dates or times")),
+            None => {
+                let refusal = self.missing(Field::Time, "no column holds dates or times");
+                let is_nested = self.mostly(0, |cell| matches!(cell, Cell::Unusable(_)));
+                Err(if is_nested && self.table.format() == Format::Json {
+                    refusal.remedy(ROW_BY_ROW)
+                } else {
+                    refusal
+                })
+            }
         }
     }
 

@@ -44,7 +44,8 @@ const ALIASES: [(Field, &str); 14] = [
     (
         Field::Realised,
         "realized actual return, realisedreturn realizedreturn actualreturn returns actuals, \
-         ret dailyreturn dailyreturns monthlyreturn strategyreturn strategyreturns netreturn ytrue rendite, pnl",
+         ret dailyreturn dailyreturns monthlyreturn strategyreturn strategyreturns netreturn ytrue rendite, pnl, \
+         logreturn logreturns logret",
     ),
     (Field::Model, "modelid modelname"),
     (Field::Symbol, "ticker, symbols tickers instrument sym, pair, asset"),
@@ -120,15 +121,15 @@ impl Name {
                 _ => {}
             }
         }
-        // As in quantmod's `AAPL.Close` and Alpha Vantage's `4. close`.
+        // As in quantmod's `AAPL.Close`. It yields to any plain name, and `Prev. Close` is none.
         let price_suffix = || {
-            let found = KNOWN.get(key(name.rsplit_once('.')?.1).as_str())?;
-            (Field::Open..=Field::Close).contains(&found.0).then_some(found)
+            let (prefix, suffix) = name.rsplit_once('.')?;
+            let &(field, rank) = KNOWN.get(key(suffix).as_str())?;
+            let is_price = (Field::Open..=Field::Close).contains(&field) && !key(prefix).starts_with("prev");
+            is_price.then_some((field, rank + 100))
         };
-        KNOWN
-            .get(key(name).as_str())
-            .or_else(price_suffix)
-            .map_or(Self::Unknown, |&(f, rank)| Self::Field(f, rank))
+        let found = KNOWN.get(key(name).as_str()).copied().or_else(price_suffix);
+        found.map_or(Self::Unknown, |(field, rank)| Self::Field(field, rank))
     }
 
     pub fn is(&self, wanted: Field) -> bool {
@@ -158,6 +159,15 @@ pub fn stated_scale(name: &str) -> Option<i32> {
         "bp" | "bps" => Some(-4),
         _ => None,
     }
+}
+
+/// Whether a name has this word in it, as `Return (log)`, `log_return` and `LogRet` have `log`.
+pub fn says(name: &str, word: &str) -> bool {
+    let is_word = |part: &str| {
+        let rest = part.split_at_checked(word.len()).filter(|(start, _)| start.eq_ignore_ascii_case(word));
+        rest.is_some_and(|(_, rest)| ["", "ret", "return", "returns", "pnl"].contains(&&*rest.to_lowercase()))
+    };
+    name.split(|c: char| !c.is_alphabetic()).any(is_word)
 }
 
 /// The nearest thing to `name` that a model may be called.

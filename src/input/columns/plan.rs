@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Header;
 use super::choice::listed;
 use super::claims::{Claims, flag};
-use super::name::{Field, model_id_from};
+use super::name::{Field, model_id_from, says};
 use crate::domain::{Kind, ModelId, Refusal, Symbol};
 use crate::input::cells::symbol_named;
 use crate::input::formats::{Cell, Record, Table};
@@ -105,6 +105,13 @@ impl Plan {
             (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);
         let tags = if target == Target::Rows { claims.tags } else { Vec::new() };
         Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve, has_spare_numbers })
+    }
+
+    /// The first column of returns whose name has one of these words.
+    pub fn returns_named(&self, words: &[&str]) -> Option<&str> {
+        let returns = self.fields().filter(|(field, _)| *field == Field::Realised && self.curve == Curve::No);
+        let mut names = returns.map(|(_, slot)| self.header.names[slot.column].as_str());
+        names.find(|name| words.iter().any(|word| says(name, word)))
     }
 
     pub fn value_columns(&self) -> impl Iterator<Item = usize> {

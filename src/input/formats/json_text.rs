@@ -3,6 +3,7 @@
 use crate::domain::Refusal;
 
 const SYNTAX: &str = "invalid_json";
+pub const ROW_BY_ROW: &str = r#"give an object for each row, with its `time` (in pandas, orient="records")"#;
 
 /// Whether the text, past any comments, opens an object or array rather than a title in brackets.
 pub fn is_json(text: &str) -> bool {

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use json_text::{parse_relaxed, syntax_refusal};
+pub use json_text::{ROW_BY_ROW, parse_relaxed, syntax_refusal};
 pub use table::{Cell, Grid, Record, Table, too_many_cells};
 
 use super::{Limits, ReadOptions};

@@ -60,6 +60,7 @@ fn other_sites_layouts_give_the_same_close() {
         "Data,Otwarcie,Najwyzszy,Najnizszy,Zamkniecie,Wolumen\n2024-01-15,1230,1240,1220,1234.5,9\n",
         "timeOpen;timeClose;open;high;low;close;timestamp\n\"2024-01-15T00:00:00.000Z\";\"2024-01-15T23:59:59.999Z\";1230;1240;1220;1234.5;\"2024-01-15T23:59:59.999Z\"\n",
         "\"\",\"SPY.Open\",\"SPY.High\",\"SPY.Low\",\"SPY.Close\"\n\"2024-01-15\",1230,1240,1220,1234.5\n",
+        "Date,PREV. CLOSE,ltp,close\n15-Jan-2024,1200,1234,1234.5\n",
         "Gmt time,Open,High,Low,Close\n15.01.2024 00:00:00.000,1230,1240,1220,1234.5\n",
         "observation_date,SP500\n2024-01-12,.\n2024-01-15,1234.5\n",
         "1705276800000,1230,1240,1220,1234.5,9,1705363199999,0\n",

@@ -89,6 +89,28 @@ fn doubtful_columns_are_refused_by_name() {
 }
 
 #[test]
+fn a_name_that_says_log_or_cumulative_is_not_read_as_plain_returns() {
+    let named = |name: &str| format!("time,{name}\n2024-01-15,0\n2024-01-16,0.01\n");
+    for name in ["log_return", "Return (log)", "LogRet"] {
+        assert_eq!(refusal(named(name)).field.as_deref(), Some("units"));
+        assert_eq!(rows_with(named(name), "", json!({"units": "log"})).len(), 2);
+    }
+    for name in ["Cumulative Return", "cum_ret", "cumret"] {
+        assert_eq!(refusal(named(name)).field.as_deref(), Some(name));
+    }
+    assert_eq!(rows(named("Logistic")).len(), 2);
+}
+
+#[test]
+fn json_by_columns_is_refused_with_the_way_to_write_rows() {
+    for text in
+        [r#"{"realised": {"1705276800000": 0.01}}"#, r#"{"time": ["2024-01-15"], "realised": [0.01]}"#]
+    {
+        assert!(refusal(text).to_string().contains("orient"), "{text}");
+    }
+}
+
+#[test]
 fn two_values_for_one_row_conflict_and_name_both_places() {
     let refusal = refusal("time,realised\n2024-01-15,0.01\n2024-01-16,0.02\n2024-01-15,0.03\n");
     assert_eq!((refusal.kind, refusal.line), (RefusalKind::Conflict, Some(4)));
