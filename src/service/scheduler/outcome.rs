@@ -62,6 +62,8 @@ fn evaluate(claim: Claim, model: LoadedModel, saved: Option<Checkpoint>, quiet: 
     let Some(evaluation) = evaluation else { return Outcome::NeedsReplay(claim) };
     // Models differ in how far behind they may fall, so that a fleet does not rewrite all on one day.
     let allowed = CHECKPOINT_EVERY_ROWS + claim.model.0 as usize % CHECKPOINT_EVERY_ROWS;
+    // A long window makes a large state, which is worth rewriting less often.
+    let allowed = allowed + saved.as_ref().map_or(0, |old| old.state.len().isqrt() / 16);
     let checkpoint = match (saved, evaluation.checkpoint) {
         (Some(old), Some(new)) if history.live.len() < allowed || new.resume_from == old.resume_from => {
             CheckpointChange::Keep
