@@ -99,11 +99,11 @@ impl Setup {
             return Ok(None);
         }
         let whole = if is_packed { &unpack(file, Limits::LOCAL.bytes)[..] } else { file };
-        Self::read(input::decode_text(whole)?.as_bytes()).map(Some)
+        Self::read(input::decode_text(whole)?.as_bytes())
     }
 
     /// A spreadsheet may have saved the file with another separator, or lines above the header.
-    fn read(text: &[u8]) -> Result<Found, Refusal> {
+    fn read(text: &[u8]) -> Result<Option<Found>, Refusal> {
         let before = &text[..place_of_name(text).unwrap_or_default()];
         let separator = before.iter().rfind(|byte| !b"\" ".contains(byte)).copied().unwrap_or(b',');
         let header_at = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1);
@@ -112,7 +112,7 @@ impl Setup {
         let header = reader.byte_headers().map_err(damaged)?;
         let setup_at = header.iter().position(|name| place_of_name(name).is_some());
         let time_at = header.iter().position(|name| name.trim_ascii().eq_ignore_ascii_case(b"time"));
-        let (setup_at, time_at) = setup_at.zip(time_at).ok_or_else(|| damaged("the header has changed"))?;
+        let Some((setup_at, time_at)) = setup_at.zip(time_at) else { return Ok(None) };
         let lines_above = memchr::memchr_iter(b'\n', before).count() as u64;
         let mut found = Found { setup: Self::default(), has_rows: false };
         let mut record = csv::ByteRecord::new();
@@ -123,7 +123,7 @@ impl Setup {
                 found.setup.absorb(serde_json::from_slice(cell).map_err(|error| damaged(error).line(line))?);
             }
         }
-        Ok(found)
+        Ok(Some(found))
     }
 }
 
