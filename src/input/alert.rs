@@ -7,7 +7,11 @@ use super::{decode_text, parse_time, read_json};
 use crate::domain::{Refusal, Stamp, Symbol};
 
 /// What to paste into an alert on a strategy's order fills.
-pub const ALERT_MESSAGE: &str = r#"{"time": "{{timenow}}", "symbol": "{{ticker}}", "position": "{{strategy.market_position}}", "price": {{strategy.order.price}}}"#;
+pub const FILL_MESSAGE: &str = r#"{"time": "{{timenow}}", "symbol": "{{ticker}}", "position": "{{strategy.market_position}}", "price": {{strategy.order.price}}}"#;
+
+/// What to paste into an alert at each bar's close, for a script that plots its position.
+pub const CLOSE_MESSAGE: &str =
+    r#"{"time": "{{time}}", "symbol": "{{ticker}}", "position": {{plot("position")}}, "price": {{close}}}"#;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Alert {
@@ -75,5 +79,5 @@ fn price(text: &str) -> Result<f64, Refusal> {
 fn refuse(field: &str, cause: &str) -> Refusal {
     Refusal::invalid("invalid_alert", cause)
         .field(field)
-        .remedy(format!("set the alert's message to {ALERT_MESSAGE}"))
+        .remedy(format!("write the alert's message like {FILL_MESSAGE}"))
 }

@@ -24,7 +24,7 @@ mod values;
 mod walk;
 
 pub use admit::{Admitted, Batch, Split, admit};
-pub use alert::{ALERT_MESSAGE, Alert, read_alert};
+pub use alert::{Alert, CLOSE_MESSAGE, FILL_MESSAGE, read_alert};
 pub use cells::parse_time;
 pub use columns::{ColumnChoice, model_id_from};
 pub use document::{read_json, read_summary};

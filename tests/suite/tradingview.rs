@@ -74,7 +74,8 @@ fn fills_become_forecasts_and_returns_whatever_is_sent_twice() {
 #[test]
 fn an_alert_at_each_close_scores_the_next_bar_in_the_models_units() {
     let strategy = Strategy::new(json!({"period": "1d", "kind": "pnl", "units": "percent"}));
-    strategy.send("time=2024-03-08T14:30:00Z, position=-250, close=64").ok();
+    let first = strategy.message.replace("{{time}}", "2024-03-08T14:30:00Z").replace("{{ticker}}", "");
+    strategy.send(&first.replace(r#"{{plot("position")}}"#, "-250").replace("{{close}}", "64")).ok();
     strategy.send("Time=2024-03-11T13:30:00Z\nPosition=FLAT\nPrice=68").ok();
     strategy
         .send(r#"{"time": 1710250200000, "position": 1, "price": "70", "passphrase": "for the broker"}"#)

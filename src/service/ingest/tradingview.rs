@@ -31,7 +31,7 @@ pub struct IssuedAlertUrl {
     pub path: String,
     /// The path under `public_url`, if the service has one.
     pub url: Option<String>,
-    /// What to paste as the alert's message.
+    /// What to paste as the alert's message: for order fills, or for each close if the model's period is regular.
     pub message: &'static str,
 }
 
@@ -55,16 +55,18 @@ impl Service {
             }
             let made = tradingview::insert(conn, model.key, &hash_secret(&token)).await?;
             audit::record(conn, &caller.name, "alert_url.created", Some(id), json!({"id": made.id})).await?;
-            Ok(made)
+            Ok((made, model.settings.period.unwrap_or(Period::Event)))
         };
-        let details = self.db.transaction(create).await?;
+        let (details, period) = self.db.transaction(create).await?;
+        // Fills would pass off the return of several bars as that of one.
+        let message = if period == Period::Event { input::FILL_MESSAGE } else { input::CLOSE_MESSAGE };
         let path = format!("/hooks/tradingview/{token}");
         let url = self
             .config
             .public_url
             .as_ref()
             .map(|site| format!("{}{path}", site.as_str().trim_end_matches('/')));
-        Ok(IssuedAlertUrl { details, path, url, message: input::ALERT_MESSAGE })
+        Ok(IssuedAlertUrl { details, path, url, message })
     }
 
     pub async fn alert_urls(&self, caller: &Caller, id: &ModelId) -> Result<Vec<AlertUrl>> {
