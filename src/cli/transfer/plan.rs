@@ -36,6 +36,9 @@ pub struct Planned {
 /// What a file says of each model.
 type Contents = BTreeMap<ModelId, (Option<ModelUpload>, Option<ModelSetup>)>;
 
+/// The TOML that an export brings, by name.
+type PolicySources = BTreeMap<String, String>;
+
 impl Plan {
     /// With no service, every model counts as new.
     pub fn new(args: &ImportArgs, remote: Option<&Remote>) -> anyhow::Result<Self> {
@@ -62,10 +65,7 @@ impl Plan {
     }
 }
 
-fn read(
-    args: &ImportArgs,
-    kind: Option<Kind>,
-) -> Result<(Option<Layout>, Contents, BTreeMap<String, String>), Refusal> {
+fn read(args: &ImportArgs, kind: Option<Kind>) -> Result<(Option<Layout>, Contents, PolicySources), Refusal> {
     let file = args.file.as_deref().unwrap_or("-".as_ref());
     let (upload, setup) =
         setup::read_rows(&read_file(file)?, args.read_options(kind, ColumnChoice::for_rows))?;
@@ -145,7 +145,7 @@ impl Planned {
 fn missing_policies(
     remote: Option<&Remote>,
     models: &[Planned],
-    sources: &BTreeMap<String, String>,
+    sources: &PolicySources,
 ) -> anyhow::Result<Vec<Policy>> {
     let names: BTreeSet<&str> = models.iter().map(|model| model.settings.policy.as_str()).collect();
     let mut missing = Vec::new();
