@@ -24,8 +24,12 @@ def arena(monkeypatch):
 
 def real_market(days):
     """Unbroken stretches of real returns: half from the S&P 500 since 1954, half from 20 stocks and two indices."""
-    index, nifty = (pd.read_csv(SHARED / "data" / name).realised for name in ("spx_yesterday.csv", "nifty_momentum.csv"))
-    stocks = [rows.close.pct_change().dropna() for _, rows in pd.read_csv(SHARED / "data/stock_prices.csv").groupby("symbol")]
+    index, nifty = (
+        pd.read_csv(SHARED / "data" / name).realised for name in ("spx_yesterday.csv", "nifty_momentum.csv")
+    )
+    stocks = [
+        rows.close.pct_change().dropna() for _, rows in pd.read_csv(SHARED / "data/stock_prices.csv").groupby("symbol")
+    ]
     others = [*stocks, nifty]
 
     def market(models, random):

@@ -34,7 +34,9 @@ def small(run: Run, service: Service, client: Client) -> Iterator[Row]:
     bare = Beside("bare HTTP", median_seconds(post_bare, SMALL_ROUNDS), "longer")
     posted = median_seconds(lambda: client.post_row("one", next(days), forecast=1), SMALL_ROUNDS)
     yield Row("Python: `post_row`", posted, beside=bare)
-    bare = Beside("bare HTTP", median_seconds(lambda: service.fetch("/v1/models/one/verdict?wait=true"), SMALL_ROUNDS), "longer")
+    bare = Beside(
+        "bare HTTP", median_seconds(lambda: service.fetch("/v1/models/one/verdict?wait=true"), SMALL_ROUNDS), "longer"
+    )
     asked = median_seconds(lambda: client.may_trade("one", if_unreachable="raise"), SMALL_ROUNDS)
     yield Row("Python: `may_trade`", asked, beside=bare)
 

@@ -20,7 +20,11 @@ def momentum(closes):
 
 
 def scopes(table):
-    return {"backtest": table[table.index < LIVE_FROM], "live": table[table.index >= LIVE_FROM], "rolling": table[-252:]}
+    return {
+        "backtest": table[table.index < LIVE_FROM],
+        "live": table[table.index >= LIVE_FROM],
+        "rolling": table[-252:],
+    }
 
 
 def assert_close(found, expected, rel=1e-9):
