@@ -6,6 +6,7 @@ use anyhow::Context;
 use config::{File, FileFormat, Value};
 
 use super::Config;
+use crate::input::decode_text;
 
 pub const DEFAULTS: &str = include_str!("../../config/default.toml");
 
@@ -16,7 +17,8 @@ impl Config {
     /// Reads `file`, if given, and this process's environment.
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let read = |path: &Path| {
-            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+            let text = || anyhow::Ok(decode_text(&std::fs::read(path)?)?.into_owned());
+            text().with_context(|| format!("cannot read {}", path.display()))
         };
         let text = file.map(read).transpose()?.unwrap_or_default();
         let variables = std::env::vars_os()

@@ -113,7 +113,7 @@ async fn converse(mut stream: Stream, protocol: http1::Builder, router: Router, 
             }
         }
     };
-    if ended.is_ok() {
+    if ended.err().is_none_or(|error| error.is_parse()) {
         stop.run_until_cancelled(stream.linger()).await;
     }
 }

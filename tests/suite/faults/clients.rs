@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use reqwest::Method;
 use serde_json::json;
 
 use super::ledger::Ledger;
 use super::scale;
 use crate::alerts::create_fragile;
 use crate::api::fixtures::day;
-use crate::support::{ADMIN_KEY, Server, succeed, wait_until};
+use crate::support::{ADMIN_KEY, Reply, Server, succeed, wait_until};
 
 fn head(method: &str, path: &str, length: usize) -> String {
     format!(
@@ -136,4 +137,14 @@ fn a_body_that_is_refused_unread_still_gets_its_answer() {
     client.write_all(head("POST", "/v1/observations", body.len()).as_bytes()).unwrap();
     client.write_all(&body).unwrap();
     assert!(std::io::read_to_string(client).unwrap().starts_with("HTTP/1.1 413"));
+}
+
+#[test]
+fn headers_may_take_128_kib_and_no_more() {
+    let server = Server::start();
+    let status = |kib: usize| {
+        let request = server.request(Method::GET, "/healthz").header("padding", "x".repeat(kib << 10));
+        Reply::to(request).unwrap().status
+    };
+    assert_eq!((status(127), status(129)), (200, 431));
 }

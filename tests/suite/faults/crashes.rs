@@ -20,7 +20,8 @@ const BRIEF_LOCKS: [(&str, &str); 1] = [("EDGEWATCH_DATABASE__TIMEOUT_SECONDS", 
 
 #[test]
 fn kill_9_during_ingest_and_delivery_loses_and_repeats_nothing() {
-    let mut server = Launch::private().env(&SHORT_LEASE).env(&[("EDGEWATCH_WEBHOOKS__TIMEOUT_SECONDS", "1")]).start();
+    let mut server =
+        Launch::private().env(&SHORT_LEASE).env(&[("EDGEWATCH_WEBHOOKS__TIMEOUT_SECONDS", "1")]).start();
     // So that kills find deliveries under way.
     let ledger = Ledger::open_with(&server, || Answer::Hang);
     ledger.during(|| {

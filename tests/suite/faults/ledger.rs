@@ -48,7 +48,9 @@ impl Ledger {
 
     /// Its receiver meets one request in three with `trouble`.
     pub fn open_with(api: &Api, trouble: fn() -> Answer) -> Self {
-        let receiver = Receiver::answering(move |_, before| if before % 3 == 0 { trouble() } else { Answer::Status(200) });
+        let receiver = Receiver::answering(
+            move |_, before| if before % 3 == 0 { trouble() } else { Answer::Status(200) },
+        );
         let (webhook, _) = subscribe(api, &receiver, json!({}));
         Self::models().for_each(|id| create_fragile(api, &id, &[]));
         let (acknowledged, refusals) = Default::default();
