@@ -9,7 +9,7 @@ use super::calendar::Calendar;
 use super::catalog::{Scope, View};
 use super::detector::{Backtest, Budget, Detector};
 use super::feed::Feed;
-use super::kinds::has_pnl;
+use super::kinds::{beta, has_pnl};
 use super::tally::Tally;
 use crate::domain::{History, Kind, PeriodTime, Row, Settings, Time};
 use crate::stats::equity::Equity;
@@ -37,6 +37,7 @@ impl Monitor {
     /// Takes in the backtest, and returns its scored periods too.
     pub fn start<'a>(settings: &Settings, history: &'a History, budget: Budget) -> (Self, Vec<Scored<'a>>) {
         let kind = settings.kind;
+        let budget = if kind == Kind::Beta { beta::with_room_for_slow_swings(budget) } else { budget };
         let backtest: Vec<&[Row]> = scorable(kind, &history.backtest).collect();
         let times: Vec<Time> = backtest.iter().map(|rows| rows[0].time).collect();
         let calendar = Calendar::measure(

@@ -7,6 +7,7 @@ mod dashboard;
 mod engine;
 mod faults;
 mod input;
+mod kinds;
 mod monitoring;
 mod remote;
 mod serve;

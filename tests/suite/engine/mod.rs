@@ -9,5 +9,5 @@ mod real_histories;
 mod reference_page;
 mod rehearsal;
 mod resuming;
-mod simulated;
+pub mod simulated;
 mod triggers;
