@@ -26,7 +26,7 @@ use crate::service::Error;
 use stream::Stream;
 
 const BACKLOG: u32 = 4096;
-/// Also the most that a request's headers may take.
+const HEADER_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = 128 << 10;
 /// Connections past the limit that are told so at once. Still more are closed with no word.
 const REFUSALS: usize = 64;
@@ -61,7 +61,8 @@ impl Listener {
             Err::<Infallible, _>(Problem::from(Error::Overloaded("too many connections are open")))
         });
         let mut protocol = http1::Builder::new();
-        protocol.timer(TokioTimer::new()).header_read_timeout(http.header_timeout).max_buf_size(BUFFER_BYTES);
+        protocol.timer(TokioTimer::new()).header_read_timeout(http.header_timeout);
+        protocol.max_header_size(HEADER_BYTES).max_buf_size(BUFFER_BYTES);
         let connections = TaskTracker::new();
 
         while let Some(socket) = stop.run_until_cancelled(self.accept()).await {

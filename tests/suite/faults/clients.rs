@@ -140,11 +140,11 @@ fn a_body_that_is_refused_unread_still_gets_its_answer() {
 }
 
 #[test]
-fn headers_may_take_128_kib_and_no_more() {
+fn headers_may_take_64_kib_and_no_more() {
     let server = Server::start();
     let status = |kib: usize| {
         let request = server.request(Method::GET, "/healthz").header("padding", "x".repeat(kib << 10));
         Reply::to(request).unwrap().status
     };
-    assert_eq!((status(127), status(129)), (200, 431));
+    assert_eq!((status(63), status(65)), (200, 431));
 }
