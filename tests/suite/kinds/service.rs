@@ -63,7 +63,7 @@ fn bars_that_come_singly_or_late_end_where_check_does() {
     let server = Server::start();
     server.create("rows", json!({"outcomes": "prices", "horizon": 2}));
     let is_late = |symbol: &str, number: usize| symbol == "BB" && number == DAYS + 3;
-    for days in [0..DAYS].into_iter().chain((DAYS..DAYS + 12).map(|number| number..number + 1)) {
+    for days in std::iter::once(0..DAYS).chain((DAYS..DAYS + 12).map(|number| number..number + 1)) {
         for symbol in ["A", "BB"] {
             server.send("rows", forecasts(symbol, days.clone()));
             if !is_late(symbol, days.start) {
