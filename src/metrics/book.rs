@@ -1,7 +1,5 @@
 //! Turns rows into scored periods: positions, trading, costs and P&L.
 
-use std::collections::VecDeque;
-
 use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +63,8 @@ pub struct Book {
     impact: Option<f64>,
     market_variance: Average,
     /// What was opened in each of the last `horizon` periods. Each new tranche replaces the oldest.
-    tranches: VecDeque<Holdings>,
+    tranches: Vec<Holdings>,
+    oldest: usize,
     overlapping: [Lagged; 3],
     #[serde(skip)]
     legs: Vec<Leg>,
@@ -84,7 +83,8 @@ impl Book {
             fee: settings.cost_bps / 10_000.0,
             impact: participation.map(|share| settings.impact.unwrap_or(1.0) * to_daily * share.sqrt()),
             market_variance: Average::new(VOLATILITY_MEMORY),
-            tranches: VecDeque::new(),
+            tranches: vec![Holdings::new(); settings.horizon as usize],
+            oldest: 0,
             overlapping: std::array::from_fn(|_| Lagged::new(settings.horizon as usize - 1)),
             legs: Vec::new(),
         }
@@ -134,9 +134,9 @@ impl Book {
     /// Moves from the expiring tranche to the new one, and charges for it.
     #[inline]
     fn trade(&mut self, rows: &[Row], point: &mut Point) {
-        let expires = self.tranches.len() == self.horizon as usize;
-        let mut holdings =
-            if expires { self.tranches.pop_front().unwrap_or_default() } else { Holdings::new() };
+        let place = self.oldest;
+        self.oldest = if place + 1 == self.tranches.len() { 0 } else { place + 1 };
+        let holdings = &mut self.tranches[place];
         let impact = self.impact.map_or(0.0, |impact| {
             let volatility = self.market_variance.mean.sqrt();
             let squares: f64 = self.legs.iter().map(|leg| leg.realised.powi(2)).sum();
@@ -166,6 +166,5 @@ impl Book {
 
         holdings.clear();
         holdings.extend(self.legs.iter().map(|leg| (leg.symbol.clone(), held(leg))));
-        self.tranches.push_back(holdings);
     }
 }

@@ -114,7 +114,7 @@ pub struct Tally {
 impl Summary for Tally {
     type Item = Point;
 
-    #[inline]
+    #[inline(always)]
     fn of(point: &Point) -> Self {
         let (hits, calls) = (point.calls.hits(), point.calls.total());
         let near_hits = hits + 2.0 * f64::from(point.overlapping_hits);
@@ -134,7 +134,7 @@ impl Summary for Tally {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn then(&self, later: &Self) -> Self {
         Self {
             pnl: self.pnl.merge(&later.pnl),

@@ -5,6 +5,9 @@ use super::parser;
 use crate::domain::{Period, Refusal};
 use crate::metrics::Scope;
 
+/// Marks an undefined figure. No message can hold it.
+const UNDEFINED: char = '\0';
+
 #[derive(Debug, Clone)]
 enum Piece {
     Text(String),
@@ -94,7 +97,8 @@ impl Message {
         self.0.iter().filter_map(|piece| if let Piece::Metric(slot) = piece { Some(*slot) } else { None })
     }
 
-    /// `values` holds one number for each of [`Self::slots`].
+    /// `values` holds one number for each of [`Self::slots`]. After the first sentence, one that
+    /// has an undefined figure is left out.
     pub fn render(&self, values: &[f64], references: &[Reference], period: Period) -> String {
         let (mut sentence, mut values) = (String::new(), values.iter());
         for piece in &self.0 {
@@ -103,10 +107,14 @@ impl Message {
                 Piece::Periods => sentence.push_str(period.noun()),
                 Piece::Metric(slot) => match values.next().filter(|value| value.is_finite()) {
                     Some(value) => sentence.push_str(&references[*slot].metric.unit.format(*value)),
-                    None => sentence.push_str("undefined"),
+                    None => sentence.push(UNDEFINED),
                 },
             }
         }
-        sentence
+        let kept = sentence
+            .split_inclusive(". ")
+            .enumerate()
+            .filter(|(index, it)| *index == 0 || !it.contains(UNDEFINED));
+        kept.map(|(_, it)| it).collect::<String>().trim_end().replace(UNDEFINED, "undefined")
     }
 }

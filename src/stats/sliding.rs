@@ -34,7 +34,7 @@ impl<S: Summary> Sliding<S> {
     }
 
     /// Adds an item, and returns the summary of the window that ends with it.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: S::Item) -> S {
         if self.items.len() == self.width {
             if self.older == 0 {
@@ -52,6 +52,7 @@ impl<S: Summary> Sliding<S> {
         self.suffixes.last().map_or(self.newer, |older| older.then(&self.newer))
     }
 
+    #[cold]
     fn rebuild(&mut self) {
         let mut suffix = S::default();
         self.suffixes.clear();

@@ -8,6 +8,7 @@ mod engine;
 mod faults;
 mod input;
 mod kinds;
+mod layout;
 mod monitoring;
 mod remote;
 mod serve;

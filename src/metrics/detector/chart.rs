@@ -114,8 +114,8 @@ impl Chart {
         let line =
             level_reached_in(design.periods_to_retire, |line| run_length(head_start * line, line, drift));
         let review = level_reached_in(design.periods_to_review, |review| run_length(0.0, review, drift));
-        // Few periods to an alarm also mean few to measure the score's scale on, hence the 6.
-        let tails = worth_trading.powi(2) * (shape.excess_kurtosis + 6.0) / 12.0;
+        // Few periods to an alarm also mean few to measure the score's scale on, hence the 9.
+        let tails = worth_trading.powi(2) * (shape.excess_kurtosis + 9.0) / 12.0;
         let stretch = 1.0 / (1.0 + worth_trading * shape.skew / 3.0 - tails).clamp(0.6, 1.0);
         let review_line = (review / line).min(0.95);
         Self { spread, design, line: line * stretch, stretch, review_line, evidence: head_start }

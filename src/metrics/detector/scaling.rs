@@ -19,6 +19,8 @@ struct Volatility {
     /// A move counts toward the next forecast as at most this many of the last, so that one jump
     /// does not mute the months after it.
     most_learnt: f64,
+    /// The largest square among the first calls, which had no forecast to be held to.
+    largest_early: f64,
 }
 
 impl Volatility {
@@ -30,6 +32,7 @@ impl Volatility {
             slow: Average::new(SLOW_MEMORY * stretch),
             slow_share,
             most_learnt,
+            largest_early: 0.0,
         }
     }
 
@@ -43,8 +46,22 @@ impl Volatility {
         if square > 0.0 {
             self.fast.add(square);
             self.slow.add(square);
+            if !ready {
+                self.tame_early(square);
+            }
         }
         if ready { variance.sqrt().recip() } else { 0.0 }
+    }
+
+    #[cold]
+    fn tame_early(&mut self, square: f64) {
+        self.largest_early = self.largest_early.max(square);
+        if self.slow.count == LEAST_CALLS {
+            let others = (self.slow.mean * LEAST_CALLS - self.largest_early).max(1e-12 * self.largest_early);
+            let largest = self.largest_early.min(self.most_learnt.powi(2) * others / (LEAST_CALLS - 1.0));
+            self.fast.restart((others + largest) / LEAST_CALLS, LEAST_CALLS);
+            self.slow.restart(self.fast.mean, LEAST_CALLS);
+        }
     }
 }
 

@@ -205,10 +205,9 @@ impl Sums {
         let scale = (self.forecasts.squares * self.outcomes.squares).sqrt();
         let own = self.own / scale;
 
-        // The bits of a size are in the same order as the size, and integers compare several at a time.
-        let sizes = self.later.map(|sum| sum.abs().to_bits());
-        let largest = sizes.into_iter().max();
-        let lag = sizes.into_iter().position(|size| Some(size) == largest).unwrap_or(0);
+        let largest =
+            self.later.iter().fold(0.0, |most, sum| if sum.abs() > most { sum.abs() } else { most });
+        let lag = self.later.iter().position(|sum| sum.abs() == largest).unwrap_or(0);
         let error =
             (f64::from(self.later_squares[lag]).sqrt() / scale).max(self.outcomes.count.sqrt().recip());
         let line = own.abs() + LATER_ALLOWANCE + LATER_ERRORS * error * self.horizon.sqrt();

@@ -53,7 +53,7 @@ impl Feed {
             rhythm: Rhythm::default(),
             lookahead: Lookahead::new(settings, calendar),
             // More periods a year give fat tails more chances.
-            outlier_line: OUTLIER_VOLATILITIES * (calendar.periods_per_year / 365.0).max(1.0).powf(0.2),
+            outlier_line: OUTLIER_VOLATILITIES * (calendar.periods_per_year / 365.0).max(1.0).powf(0.25),
             largest_payoff: 0.0,
             outlier: 0.0,
             implausible_move: settings.units.is_none().then(|| IMPLAUSIBLE_DAILY_MOVE * days.sqrt()),

@@ -1,5 +1,5 @@
 //! The default policy's promise, on seeded simulations. Each test prints what it measured:
-//! `cargo test --release --test suite budget:: -- --nocapture` gives the table in docs/method.md.
+//! `cargo test --release --test suite engine::budget -- --nocapture` gives the table in docs/method.md.
 
 use edgewatch::domain::{History, Kind, Period, Settings};
 use rand::{RngExt, SeedableRng};
@@ -154,6 +154,24 @@ fn a_model_whose_gains_go_in_rare_large_losses_is_retired() {
         println!("| losses of {size} volatilities | {retired:.2} |");
         assert!(retired >= 0.7, "{size}: {retired}");
     }
+}
+
+#[test]
+fn a_bad_print_among_the_first_periods_does_not_skew_the_years_after() {
+    let model = Model {
+        backtest: Backtest::None,
+        sharpe: 0.5,
+        live_sharpe: 0.5,
+        live_years: 5.0,
+        ..Model::default()
+    };
+    let with_print = |seed| {
+        let mut history = model.history(seed);
+        history.live[2].realised = 50.0.into();
+        (model.settings(), history)
+    };
+    let (clean, spoilt) = (model.fleet(400).retired(), Fates::of(400, 252.0, with_print).retired());
+    assert!((clean - spoilt).abs() < 0.02, "{clean} {spoilt}");
 }
 
 #[test]

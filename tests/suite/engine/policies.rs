@@ -119,6 +119,15 @@ fn a_rule_with_no_message_is_read_aloud_with_its_numbers() {
 }
 
 #[test]
+fn a_later_sentence_with_an_undefined_figure_is_left_out() {
+    let policy = rule(
+        "'live.periods > 1'",
+        "message = 'Was {backtest.cagr}. Hit {backtest.hit_rate}. Now {live.periods} {periods}.'",
+    );
+    assert_eq!(judged(&policy, &[], &[]).reasons[0].message, "Was undefined. Now 21 days.");
+}
+
+#[test]
 fn retirement_holds_until_reinstated_and_then_the_peak_starts_afresh() {
     let policy = rule("'live.drawdown > 0.1'", "").replace("review", "retire");
     assert_eq!(judged(&policy, &[-0.2, 0.5], &[(DecisionAction::Acknowledge, 2)]).status, Status::Retire);

@@ -150,7 +150,7 @@ fn the_decay_scope_finds_when_and_how_fast_an_edge_went() {
 }
 
 #[test]
-fn the_stated_wait_for_a_dead_model_and_false_alarm_rate_are_what_happens() {
+fn the_stated_wait_is_what_happens_and_the_stated_false_alarm_rate_is_cautious() {
     let stated = |model: Model, key: &str| {
         let at_start = |seed| {
             health(&model.settings(), &History { live: vec![], ..model.history(seed) })
@@ -163,5 +163,5 @@ fn the_stated_wait_for_a_dead_model_and_false_alarm_rate_are_what_happens() {
     assert!((0.88..1.12).contains(&ratio), "{ratio}");
     let healthy = Model { live_years: 15.0, ..Model::default() };
     let ratio = healthy.fleet(1000).years_per_retirement() * stated(healthy, "false_retire_rate");
-    assert!((0.6..1.7).contains(&ratio), "{ratio}");
+    assert!((1.0..2.5).contains(&ratio), "{ratio}");
 }
