@@ -36,11 +36,15 @@ pub fn read_alert(bytes: &[u8]) -> Result<Alert, Refusal> {
         let named = |name: &&str| {
             fields.iter().find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_null())
         };
-        let (_, value) = names.iter().find_map(named)?;
-        Some(value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned()))
+        let text = |(_, value): (_, &Value)| match value {
+            Value::String(text) => Ok(text.trim().to_owned()),
+            Value::Number(number) => Ok(number.to_string()),
+            other => Err(refuse(names[0], "neither text nor a number").value(other)),
+        };
+        names.iter().find_map(named).map(text).transpose()
     };
-    let required = |names: &[&str]| field(names).ok_or_else(|| refuse(names[0], "the message lacks it"));
-    let time = field(&["time", "timenow", "timestamp", "date"]);
+    let required = |names: &[&str]| field(names)?.ok_or_else(|| refuse(names[0], "the message lacks it"));
+    let (time, symbol) = (field(&["time", "timenow", "timestamp", "date"])?, field(&["symbol", "ticker"])?);
     Ok(Alert {
         position: position(&required(&[
             "position",
@@ -51,8 +55,7 @@ pub fn read_alert(bytes: &[u8]) -> Result<Alert, Refusal> {
         ])?)?,
         price: price(&required(&["price", "close"])?)?,
         stamp: time.map(|time| parse_time(&time)).transpose().map_err(|refusal| refusal.field("time"))?,
-        symbol: symbol_named(&field(&["symbol", "ticker"]).unwrap_or_default())
-            .map_err(|refusal| refusal.field("symbol"))?,
+        symbol: symbol_named(&symbol.unwrap_or_default()).map_err(|refusal| refusal.field("symbol"))?,
     })
 }
 

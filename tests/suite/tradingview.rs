@@ -95,6 +95,7 @@ fn a_refused_alert_names_its_field_and_leaves_no_mark() {
         ("position=NaN price=70", 422, "position"),
         ("position=long price=0", 422, "price"),
         (r#"{"position": "long", "price": "{{close}}"}"#, 422, "price"),
+        (r#"{"position": "long", "price": 70, "symbol": {}}"#, 422, "symbol"),
         ("position=long price=70 time=yesterday", 422, "time"),
         ("position=long price=70 time=2199-01-01", 409, "time"),
         ("position=long price=9e14 time=2024-03-05", 422, "realised"),
