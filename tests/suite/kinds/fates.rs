@@ -14,8 +14,9 @@ fn fates(model: &Simulation, kept: f64) -> Fates {
 
 /// With `spent` of its skill, the model's score has a mean of zero.
 fn judge(model: Simulation, spent: f64) {
-    let (whole, reduced, dead) =
-        (fates(&model, 1.0), fates(&model, spent + 0.6 * (1.0 - spent)), fates(&model, 0.0));
+    let (whole, dead) = (fates(&model, 1.0), fates(&model, 0.0));
+    // A run length of twenty years takes a long watch to measure.
+    let reduced = fates(&Simulation { live: 25 * 252, ..model.clone() }, spent + 0.6 * (1.0 - spent));
     let (years, delay) = (reduced.years_per_retirement(), dead.median_years_to_retire());
     println!(
         "{}: healthy {:.2} retired, {:.2} flagged; at 60%, {years:.0} years a retirement; dead {:.2} retired, median {delay:.2} years",
@@ -27,8 +28,7 @@ fn judge(model: Simulation, spent: f64) {
     // Three live years at 1% and 8% a year, and the sampling error of this many models.
     assert!(whole.retired() <= 0.06, "{}", whole.retired());
     assert!(whole.flagged() <= 0.32, "{}", whole.flagged());
-    // Twenty years would give about fourteen retirements here, and luck can double so few.
-    assert!(years >= 10.0, "{years}");
+    assert!(years >= 15.0, "{years}");
     assert!(dead.retired() >= 0.85 && delay <= 1.5, "{} after {delay}", dead.retired());
 }
 
