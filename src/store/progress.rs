@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use sqlx::PgConnection;
 
 use super::{ModelKey, column};
@@ -168,14 +169,15 @@ pub async fn release(
         .await
 }
 
-/// How long until a model is next due, for [`Work::NewRows`] and for [`Work::Any`].
-pub async fn time_until_due(conn: &mut PgConnection) -> sqlx::Result<[Option<Duration>; 2]> {
+/// How long until a model is next due, for [`Work::NewRows`] and for [`Work::Any`]. It is
+/// negative while one is waiting.
+pub async fn time_until_due(conn: &mut PgConnection) -> sqlx::Result<[Option<TimeDelta>; 2]> {
     let sql = "SELECT now(),
                       (SELECT min(due_at) FROM progress WHERE coalesce(least(claimed_from, changed_from) > $1, true)),
                       (SELECT min(due_at) FROM progress)";
     let (now, new_rows, any): (Time, Option<Time>, Option<Time>) =
         sqlx::query_as(sql).bind(FROM_THE_START).fetch_one(conn).await?;
-    let wait = |due: Time| Duration::from_micros(u64::try_from(due.0 - now.0).unwrap_or(0));
+    let wait = |due: Time| TimeDelta::microseconds(due.0 - now.0);
     Ok([new_rows.map(wait), any.map(wait)])
 }
 

@@ -10,6 +10,7 @@ mod outcome;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use chrono::TimeDelta;
 use futures_util::FutureExt;
 use tokio::sync::Notify;
 
@@ -22,6 +23,8 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// That leaves the machine to ingest, and each evaluation then covers more rows.
 const REST_FACTOR: u32 = 8;
 const LONGEST_REST: Duration = Duration::from_millis(400);
+/// Alerts come first: it never rests while new rows have waited this long.
+const LONGEST_WAIT: TimeDelta = TimeDelta::milliseconds(650);
 /// A model that is due but locked is not asked for again sooner than this.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
 
@@ -58,7 +61,8 @@ impl Service {
             backlog.notify_one();
             return Ok(Duration::ZERO);
         }
-        let [new_rows, any] = self.db.run(async |conn| progress::time_until_due(conn).await).await?;
+        let until_due = self.db.run(async |conn| progress::time_until_due(conn).await).await?;
+        let [new_rows, any] = until_due.map(|wait| wait.map(at_least_zero));
         let is_behind = any == Some(Duration::ZERO);
         if is_behind {
             backlog.notify_one();
@@ -71,7 +75,12 @@ impl Service {
         let started = Instant::now();
         let taken = self.evaluate_due(work).await?;
         if self.intake.is_crowded() {
-            tokio::time::sleep((started.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
+            let mut rest = (started.elapsed() * REST_FACTOR).min(LONGEST_REST);
+            if work == Work::NewRows {
+                let [until_due, _] = self.db.run(async |conn| progress::time_until_due(conn).await).await?;
+                rest = rest.min(at_least_zero(LONGEST_WAIT + until_due.unwrap_or_default()));
+            }
+            tokio::time::sleep(rest).await;
         }
         Ok(taken)
     }
@@ -89,4 +98,8 @@ impl Service {
             }
         }
     }
+}
+
+fn at_least_zero(time: TimeDelta) -> Duration {
+    time.to_std().unwrap_or_default()
 }

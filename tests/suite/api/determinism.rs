@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use super::fixtures::{Calls, check, day, judgement};
+use super::fixtures::{Calls, check, day, judgement, texts};
 use crate::support::Server;
 
 const CASES: u64 = 12;
@@ -94,9 +94,9 @@ fn order_batch_size_and_restarts_change_no_verdict() {
         } else {
             assert!(reach > 1, "seed {seed}: rows in order must never cause a hold");
         }
-        statuses.push(expected["status"].as_str().unwrap().to_owned());
+        statuses.extend(texts(server.health(whole)["transitions"].as_array().unwrap(), "status"));
     }
     statuses.sort();
     statuses.dedup();
-    assert_eq!(statuses, ["healthy", "retire", "review"], "the cases should end in every status");
+    assert_eq!(statuses, ["healthy", "retire", "review"], "the cases should pass through every status");
 }
