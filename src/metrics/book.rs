@@ -24,7 +24,7 @@ pub struct Scored<'a> {
 
 /// The rows of each period that can be scored, in time order. A period is scored once all its
 /// forecasts have outcomes, or a later period has one.
-pub fn scorable(kind: Kind, rows: &[Row]) -> impl DoubleEndedIterator<Item = &[Row]> {
+pub fn scorable(kind: Kind, rows: &[Row]) -> impl DoubleEndedIterator<Item = &[Row]> + Clone {
     let last_outcome = rows.iter().rfind(|row| row.realised.is_some()).map(|row| row.time);
     rows.chunk_by(|a, b| a.time == b.time).filter(move |period| {
         period.iter().any(|row| is_scored(kind, row))

@@ -7,6 +7,7 @@ use crate::domain::{History, Period, PeriodTime, Settings, Time};
 
 const DAYS_A_YEAR: f64 = 365.25;
 const WEEKEND_SHARE: f64 = 0.05;
+const DATES_TO_SHOW_A_STEP: usize = 10;
 /// The most live bars that a year is measured on.
 const MOST_BARS: usize = 2500;
 
@@ -29,9 +30,13 @@ impl Calendar {
         settings: &Settings,
         history: &History,
         backtest_times: &[Time],
-        live_times: impl Iterator<Item = Time>,
+        live_times: impl Iterator<Item = Time> + Clone,
     ) -> Self {
-        let period = settings.period();
+        let period = match (settings.period(), backtest_times.len()) {
+            (Period::Day, 0 | 1) => spacing_of(live_times.clone()),
+            (Period::Day, _) => spacing_of(backtest_times.iter().copied()),
+            (period, _) => period,
+        };
         let has_backtest = !backtest_times.is_empty() || history.summary.is_some();
         let warm_up = match (period, has_backtest) {
             (Period::Month, true) => 6,
@@ -136,6 +141,17 @@ impl Calendar {
     /// Microseconds from one period to the next, nights and weekends averaged in.
     pub fn mean_step(&self) -> f64 {
         DAYS_A_YEAR * Time::DAY as f64 / self.periods_per_year
+    }
+}
+
+/// A model whose dates arrive one by one is stored as daily, before they can show a longer step.
+fn spacing_of(dates: impl Iterator<Item = Time>) -> Period {
+    let days: Vec<i64> = dates.take(DATES_TO_SHOW_A_STEP).map(Time::day).collect();
+    let all_apart = |least, most| days.windows(2).all(|pair| (least..=most).contains(&(pair[1] - pair[0])));
+    match days.len() {
+        DATES_TO_SHOW_A_STEP if all_apart(25, 36) => Period::Month,
+        DATES_TO_SHOW_A_STEP if all_apart(5, 9) => Period::Week,
+        _ => Period::Day,
     }
 }
 

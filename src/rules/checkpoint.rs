@@ -65,7 +65,10 @@ fn run(mut fold: Fold, settings: &Settings, fingerprint: [u8; 8], rows: &[Row]) 
                 postcard::to_extend(&fold.state, fingerprint.to_vec()).expect("a state is plain data");
             checkpoint = Some(Checkpoint { resume_from: rows[0].time, state });
         }
-        several_symbols = fold.state.monitor.has_several_symbols || rows.len() > 1;
+        let monitor = &fold.state.monitor;
+        // A model's very first period cannot show whether its symbol is the only one.
+        let may_have_more = monitor.rolling.periods() == 0.0 && !rows[0].symbol.is_none();
+        several_symbols = monitor.has_several_symbols || rows.len() > 1 || may_have_more;
         fold.step(rows);
     }
     fold.finish();

@@ -101,7 +101,7 @@ pub fn health(subject: &Subject) -> Health {
         status: fold.state.status,
         as_of: monitor.as_of(),
         kind: settings.kind,
-        period: settings.period(),
+        period: monitor.calendar.period,
         periods_per_year: monitor.calendar.periods_per_year,
         window: monitor.calendar.window,
         policy: policy.name.clone(),

@@ -143,3 +143,15 @@ fn an_outcome_is_dated_by_the_last_period_that_it_covers() {
     assert_eq!(then.as_of.unwrap().to_string(), "2024-03-01");
     assert_eq!(then.number(edgewatch::metrics::Scope::Live, "pending"), Some(2.0));
 }
+
+#[test]
+fn month_ends_or_fridays_stored_as_daily_are_judged_at_their_real_step() {
+    let month_ends: fn(DateTime<Utc>) -> bool = |time| (time + chrono::Duration::days(1)).day() == 1;
+    for (period, is_open) in
+        [(Period::Month, month_ends), (Period::Week, |time| time.weekday() == chrono::Weekday::Fri)]
+    {
+        let (daily, history) = market(Period::Day, "2027-06-01T00:00", is_open);
+        let judged = |settings: &Settings| serde_json::to_value(health(settings, &history)).unwrap();
+        assert_eq!(judged(&daily), judged(&Settings { period: Some(period), ..daily.clone() }));
+    }
+}

@@ -93,3 +93,17 @@ fn a_state_is_resumed_only_under_what_made_it_and_does_not_grow_with_history() {
     assert!(!resumes(&Settings { cost_bps: 1.0, ..settings.clone() }, &policy));
     assert!(!resumes(&settings, &Policy::shipped("textbook").unwrap()));
 }
+
+#[test]
+fn a_first_period_with_a_symbol_may_have_more_coming() {
+    let settings = Settings { max_drawdown_limit: Some(0.08), ..Settings::default() };
+    let is_provisional = |symbol: &str| {
+        let loss = super::simulated::row(Default::default(), 1.0, -0.1);
+        let history =
+            History { live: vec![Row { symbol: Symbol::new(symbol), ..loss }], ..History::default() };
+        with_subject(&settings, &history, &Policy::shipped("default").unwrap(), &[], rules::replay)
+            .standing
+            .provisional
+    };
+    assert_eq!([is_provisional("A"), is_provisional("")], [true, false]);
+}
