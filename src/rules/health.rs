@@ -12,7 +12,7 @@ use crate::domain::{
     History, Kind, ModelId, Period, PeriodTime, Reason, Row, Settings, Status, Time, Transition,
 };
 use crate::metrics::book::{Scored, scorable};
-use crate::metrics::catalog::{Sample, in_scope};
+use crate::metrics::catalog::{Census, Sample, in_scope};
 use crate::metrics::detector::Budget;
 use crate::metrics::monitor::Monitor;
 use crate::metrics::prices::Tracks;
@@ -137,7 +137,9 @@ impl Record<'_> {
         let (backtest, live, all) = (&self.history.backtest[..], &self.history.live[..], self.periods.len());
         let (range, rows) = match scope {
             Scope::Backtest => (0..self.live_from, [backtest, &[]]),
-            Scope::Live | Scope::Decay | Scope::Feed => (self.live_from..all, [&[], live]),
+            Scope::Live => (self.live_from..all, [&[], live]),
+            // These count no rows.
+            Scope::Decay | Scope::Feed => (self.live_from..all, [&[][..], &[]]),
             Scope::Rolling => {
                 let first = all.saturating_sub(self.monitor.calendar.window as usize);
                 let start = self.periods.get(first).filter(|_| first > 0).map(|period| period.time);
@@ -154,7 +156,7 @@ impl Record<'_> {
             tracks: self.tracks.as_ref(),
             periods: &self.periods[range.clone()],
             pnl: &self.pnl[range],
-            rows,
+            census: Census::of(self.settings.kind, rows.into_iter().flatten()),
             backtest_pnl: &self.pnl[..self.live_from],
         }
     }

@@ -38,18 +38,32 @@ impl Moments {
         }
     }
 
+    #[inline]
     pub fn add(&mut self, value: f64) {
-        *self = self.merge(&Self::one(value));
+        let gap = value - self.mean;
+        self.count += 1.0;
+        self.mean += gap / self.count;
+        self.squares += gap * (value - self.mean);
     }
 
+    #[inline]
+    fn at_least(&self, need: u32) -> Result<(), Undefined> {
+        if self.count >= f64::from(need) {
+            Ok(())
+        } else {
+            Undefined::unless_enough(need.into(), self.count as u64)
+        }
+    }
+
+    #[inline]
     pub fn average(&self) -> Result<f64, Undefined> {
-        Undefined::unless_enough(1, self.count as u64).map(|()| self.mean)
+        self.at_least(1).map(|()| self.mean)
     }
 
     /// Divides by n − 1. Exactly zero for a constant sample.
     #[inline]
     pub fn variance(&self) -> Result<f64, Undefined> {
-        Undefined::unless_enough(2, self.count as u64)?;
+        self.at_least(2)?;
         let variance = self.squares / (self.count - 1.0);
         Ok(if variance <= (FLAT * self.mean).powi(2) { 0.0 } else { variance })
     }

@@ -1,7 +1,7 @@
 //! How much there is to go on.
 
 use super::{Family, Metric, SPANS, Sample, TRADED, Unit, Value};
-use crate::domain::{Arrival, Row};
+use crate::domain::{Arrival, Kind, Row};
 use crate::metrics::book::is_pending;
 use crate::metrics::kinds::is_forecast;
 use crate::stats::Undefined;
@@ -16,11 +16,9 @@ pub const FAMILY: Family = Family {
         Metric::running("calls", "Calls", Unit::Count, |view| Ok(view.tally.calls.total()))
             .means("Non-zero forecasts that met a non-zero return.")
             .only(TRADED),
-        Metric::costly("pending", "Pending", Unit::Count, |it| {
-            Ok(count(it, |row| is_pending(it.settings.kind, row)))
-        })
-        .means("Forecasts still waiting for their outcome."),
-        Metric::costly("unmatched", "Unmatched", Unit::Count, unmatched)
+        Metric::costly("pending", "Pending", Unit::Count, |it| Ok(it.census.pending as f64))
+            .means("Forecasts still waiting for their outcome."),
+        Metric::costly("unmatched", "Unmatched", Unit::Count, |it| Ok(it.census.unmatched as f64))
             .means("Returns that have no forecast."),
         Metric::costly("late_share", "Late share", Unit::Fraction, late_share)
             .means("Share of forecasts that arrived with or after their outcome, or past their deadline.")
@@ -28,16 +26,29 @@ pub const FAMILY: Family = Family {
     ],
 };
 
-fn count(sample: &Sample, counts: impl Fn(&Row) -> bool) -> f64 {
-    sample.rows.iter().map(|rows| rows.iter().filter(|row| counts(row)).count()).sum::<usize>() as f64
+/// Counts of a scope's rows, scored or not, taken in one pass.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Census {
+    pending: u64,
+    unmatched: u64,
+    timed: u64,
+    late: u64,
+    pub(super) benchmarks: u64,
 }
 
-fn unmatched(sample: &Sample) -> Value {
-    Ok(count(sample, |row| row.realised.is_some() && !is_forecast(sample.settings.kind, row)))
+impl Census {
+    pub fn of<'a>(kind: Kind, rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        rows.into_iter().fold(Self::default(), |sum, row| Self {
+            pending: sum.pending + u64::from(is_pending(kind, row)),
+            unmatched: sum.unmatched + u64::from(row.realised.is_some() && !is_forecast(kind, row)),
+            timed: sum.timed + u64::from(row.arrival != Arrival::Unknown),
+            late: sum.late + u64::from(row.arrival == Arrival::Late),
+            benchmarks: sum.benchmarks + u64::from(row.benchmark.is_some()),
+        })
+    }
 }
 
-fn late_share(sample: &Sample) -> Value {
-    let timed = count(sample, |row| row.arrival != Arrival::Unknown);
-    Undefined::unless(timed > 0.0, "only a server sees when live forecasts arrive")?;
-    Ok(count(sample, |row| row.arrival == Arrival::Late) / timed)
+fn late_share(Sample { census, .. }: &Sample) -> Value {
+    Undefined::unless(census.timed > 0, "only a server sees when live forecasts arrive")?;
+    Ok(census.late as f64 / census.timed as f64)
 }

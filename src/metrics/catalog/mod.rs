@@ -18,13 +18,14 @@ mod unit;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::counts::Census;
 pub use self::unit::Unit;
 use super::baseline::NO_BACKTEST;
 use super::book::Scored;
 use super::monitor::Monitor;
 use super::prices::Tracks;
 use super::tally::Tally;
-use crate::domain::{BacktestSummary, History, Kind, PeriodTime, Row, Settings, words};
+use crate::domain::{BacktestSummary, History, Kind, PeriodTime, Settings, words};
 use crate::stats::Undefined;
 use crate::stats::equity::Equity;
 
@@ -136,8 +137,7 @@ pub struct Sample<'a> {
     pub periods: &'a [Scored<'a>],
     /// The P&L of each of `periods`.
     pub pnl: &'a [f64],
-    /// The scope's rows, scored or not: those from the backtest, then the live ones.
-    pub rows: [&'a [Row]; 2],
+    pub census: Census,
     /// The P&L of each period of the backtest.
     pub backtest_pnl: &'a [f64],
 }

@@ -8,6 +8,8 @@ use crate::stats::moments::Moments;
 use crate::stats::regression::Line;
 use crate::stats::{Undefined, mean};
 
+const NO_BENCHMARK: &str = "no row has a benchmark";
+
 pub const PASSIVE: Family = Family {
     name: "Passive benchmark",
     scopes: SPANS,
@@ -75,6 +77,7 @@ fn passive_paralleling(sample: &Sample) -> Value {
 /// The benchmark's return and the P&L, in the periods that have both. Like the P&L, a benchmark that
 /// covers several periods is shared among them.
 fn beside_benchmark(sample: &Sample) -> Result<(Vec<f64>, Vec<f64>), Undefined> {
+    Undefined::unless(sample.census.benchmarks > 0, NO_BENCHMARK)?;
     let (units, horizon) = (sample.settings.units(), f64::from(sample.settings.horizon));
     let (mut benchmark, mut pnl) = (Vec::new(), Vec::new());
     for period in sample.periods.iter().filter(|period| period.rows.iter().any(|row| row.benchmark.is_some()))
@@ -83,7 +86,7 @@ fn beside_benchmark(sample: &Sample) -> Result<(Vec<f64>, Vec<f64>), Undefined> 
         benchmark.push(Moments::of(given.map(|value| units.to_fraction(value))).mean / horizon);
         pnl.push(period.point.pnl);
     }
-    Undefined::unless(!pnl.is_empty(), "no row has a benchmark").map(|()| (benchmark, pnl))
+    Undefined::unless(!pnl.is_empty(), NO_BENCHMARK).map(|()| (benchmark, pnl))
 }
 
 fn market_line(sample: &Sample) -> Result<Line, Undefined> {

@@ -46,7 +46,7 @@ impl Suspect {
     }
 
     fn or_worse(self, other: Self) -> Self {
-        if other.excess() > self.excess() { other } else { self }
+        if other.correlation.abs() * self.line > self.correlation.abs() * other.line { other } else { self }
     }
 }
 

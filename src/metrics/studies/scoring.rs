@@ -71,7 +71,7 @@ impl<'a> Scoring<'a> {
             tracks: self.tracks.as_ref(),
             periods,
             pnl: &pnl,
-            rows: [&[], &[]],
+            census: catalog::Census::of(self.settings.kind, periods.iter().flat_map(|period| period.rows)),
             backtest_pnl: &[],
         };
         let (mut metrics, mut undefined) = Measured::default();
