@@ -56,7 +56,7 @@ pub fn backup(args: BackupArgs) -> anyhow::Result<ExitCode> {
     let draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
     with_database(args.config, false, async |database, config| {
         let conn = database.session().await?;
-        Archivist::new(&conn, &database.url, config.database.bin_dir.as_deref())?.dump(draft.reopen()?).await
+        Archivist::new(&conn, &database.url, config.database.bin_dir.as_deref())?.dump(draft.path()).await
     })?;
     draft.as_file().sync_all().with_context(unwritable)?;
     let bytes = draft.persist(&args.file).with_context(unwritable)?.metadata()?.len();

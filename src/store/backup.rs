@@ -46,9 +46,9 @@ impl Archivist {
     }
 
     /// One snapshot of everything, taken while the service goes on.
-    pub async fn dump(&self, out: File) -> anyhow::Result<()> {
+    pub async fn dump(&self, out: &Path) -> anyhow::Result<()> {
         let mut dump = self.command("pg_dump");
-        dump.args(["--format=custom", "--schema=edgewatch", "--strict-names"]).stdout(out);
+        dump.args(["--format=custom", "--schema=edgewatch", "--strict-names", "--file"]).arg(out);
         ensure!(dump.status().await.context("cannot run pg_dump")?.success(), "pg_dump failed");
         Ok(())
     }
