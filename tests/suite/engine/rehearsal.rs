@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use edgewatch::domain::Time;
-use edgewatch::rules::{self, Policy, RehearsalPlan};
+use edgewatch::rules::{self, Policy, Rehearsal, RehearsalPlan};
 use serde_json::{Value, json};
 
 use super::simulated::{Model, with_subject};
@@ -12,20 +12,23 @@ use crate::support::{Server, edgewatch, scratch, succeed};
 #[test]
 fn its_rates_are_those_of_fresh_simulations() {
     let model = Model { exact_backtest: true, ..Model::default() };
-    let rehearse = |policy: &str| {
-        let plan = RehearsalPlan { runs: 500, ..RehearsalPlan::default() };
+    let rehearse = |policy: &str, seed| {
         let policy = Policy::shipped(policy).unwrap();
-        with_subject(&model.settings(), &model.history(1), &policy, &[], |it| rules::rehearse(it, &plan))
+        let plan = RehearsalPlan { runs: 100, seed, ..RehearsalPlan::default() };
+        with_subject(&model.settings(), &model.history(seed), &policy, &[], |it| rules::rehearse(it, &plan))
             .unwrap()
     };
-    let (default, textbook) = (rehearse("default"), rehearse("textbook"));
-    let (healthy, dead) = (model.fleet(500), Model { live_sharpe: 0.0, ..model }.fleet(500));
-    assert!((default.healthy.retire.rate - healthy.retired()).abs() < 0.03);
-    assert!((default.healthy.review.rate - healthy.flagged()).abs() < 0.08);
-    assert!((default.dead.retire.rate - dead.retired()).abs() < 0.08);
-    let years = f64::from(default.dead.retire.median_periods.unwrap()) / 252.0;
-    assert!((years - dead.median_years_to_retire()).abs() < 0.35, "{years}");
+    // One backtest's resamples share its quirks, so the rates are averaged over ten backtests.
+    let rehearsals: Vec<_> = (0..10).map(|seed| rehearse("default", seed)).collect();
+    let mean = |figure: fn(&Rehearsal) -> f64| rehearsals.iter().map(figure).sum::<f64>() / 10.0;
+    let (healthy, dead) = (model.fleet(1000), Model { live_sharpe: 0.0, ..model }.fleet(1000));
+    assert!((mean(|it| it.healthy.retire.rate) - healthy.retired()).abs() < 0.02);
+    assert!((mean(|it| it.healthy.review.rate) - healthy.flagged()).abs() < 0.06);
+    assert!((mean(|it| it.dead.retire.rate) - dead.retired()).abs() < 0.06);
+    let years = mean(|it| f64::from(it.dead.retire.median_periods.unwrap())) / 252.0;
+    assert!((years - dead.median_years_to_retire()).abs() < 0.3, "{years}");
 
+    let textbook = rehearse("textbook", 0);
     let rule = |name: &str| textbook.healthy.rules.iter().find(|it| it.rule == name).unwrap().alarms;
     assert!(rule("significance_lost").rate > 0.9 && rule("volatility_regime").rate == 0.0);
 }
