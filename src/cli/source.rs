@@ -130,9 +130,13 @@ impl SourceArgs {
             setup::read_rows(&read_file(&self.file)?, self.options(ColumnChoice::for_rows))?;
         let upload = upload.ok_or_else(|| Refusal::invalid("no_rows", "the export's models have no rows"))?;
         upload.layout.notes.iter().for_each(|note| terminal::note(note));
+        if self.prices.is_none() {
+            upload.check_has_outcomes()?;
+        }
         let is_fleet = upload.models.len() > 1;
         let named = upload.models.into_iter().map(|rows| {
             let id = id_of(&rows, &self.file, is_fleet)?;
+            let rows = if setup.models.contains_key(&id) { rows.already_stored() } else { rows };
             Ok((id, self.settings.kind.map_or_else(|| rows.implied_kind(), Ok)?, rows))
         });
         let named: Vec<_> = named.collect::<Result<_, _>>()?;

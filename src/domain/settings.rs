@@ -96,7 +96,7 @@ impl Settings {
             match value {
                 Value::Null => merged.remove(key),
                 _ if key == "tags" => merged.insert(key.clone(), tag_list(value)),
-                _ => merged.insert(key.clone(), value.clone()),
+                _ => merged.insert(key.clone(), whole_if_exact(value)),
             };
         }
         let settings: Self = serde_path_to_error::deserialize(Value::Object(merged)).map_err(|error| {
@@ -150,6 +150,14 @@ impl Settings {
 
     pub fn touch_window(&self) -> u32 {
         self.touch_window.unwrap_or(self.horizon)
+    }
+}
+
+/// Many tools write every number as a float, and 12.0 is a count all the same.
+fn whole_if_exact(value: &Value) -> Value {
+    match value.as_f64() {
+        Some(number) if f64::from(number as u32) == number => (number as u32).into(),
+        _ => value.clone(),
     }
 }
 

@@ -1,13 +1,14 @@
 //! From rows as written to rows that a model can hold, given its settings.
 
 use super::columns::Curve;
-use super::curve;
-use super::merge::{Conflict, Merged, OnConflict, merge};
+use super::merge::{Merged, OnConflict, merge};
 use super::packed::Mark;
-use super::period::{contradiction, measure, period_span, second_date};
+use super::period::{check_daily, contradiction, measure, period_span, second_date};
+use super::twins::{Twins, clash};
 use super::upload::ModelUpload;
-use super::values::{RowCheck, guard_units, settle_units};
+use super::values::{RowCheck, guard_units, refuse_money, settle_units};
 use super::walk::Origin;
+use super::{clock_change, curve};
 use crate::domain::{Period, Phase, Refusal, Row, Settings, Stamp, Time};
 
 /// How rows are divided between the backtest and live.
@@ -29,6 +30,8 @@ pub struct Admitted {
     pub live: Batch,
     /// Rows that added nothing to an earlier one.
     pub repeats: usize,
+    /// Whether any row had a time of day, which a dated period drops.
+    pub dropped_clocks: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -50,13 +53,23 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
     if upload.curve == Curve::Perhaps {
         curve::check_guess(&rows, origin, settings)?;
     }
+    if !is_curve {
+        refuse_money(&marks)?;
+    }
+    if let Some(zone) = settings.timezone {
+        clock_change::tell_apart(&mut rows, &mut marks, zone);
+    }
     let period = settings.period.unwrap_or_else(|| measure(&rows, &marks, settings.timezone));
     if matches!(period, Period::Intraday { .. }) && marks.iter().all(|mark| mark.is_date()) {
         let refusal =
             contradiction(format!("the model's period is {period}, but the rows have no time of day"));
         return Err(origin.blame(refusal));
     }
-    let repeats = put_in_order(&mut rows, &mut marks, settings, period, is_curve)?;
+    let dropped_clocks = period.is_dated() && !marks.iter().all(|mark| mark.is_date());
+    let repeats = put_in_order(&mut rows, &mut marks, settings, period, is_curve, dropped_clocks)?;
+    if period == Period::Day && !upload.is_stored {
+        check_daily(&rows).map_err(|refusal| origin.blame(refusal))?;
+    }
     check_spacing(&rows, &marks, period)?;
     if is_curve {
         curve::take_returns(&mut rows, |index| marks[index].origin, settings)?;
@@ -88,6 +101,7 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
         backtest: Batch { rows, origins: origins(&marks[..first_live]) },
         live: Batch { rows: live, origins: origins(&marks[first_live..]) },
         repeats,
+        dropped_clocks,
     })
 }
 
@@ -98,13 +112,13 @@ fn put_in_order(
     settings: &Settings,
     period: Period,
     is_curve: bool,
+    dropped_clocks: bool,
 ) -> Result<usize, Refusal> {
     // Only times of day in a dated model are needed again, to tell a wrong period from a wrong value.
-    let has_clocks = period.is_dated() && !marks.iter().all(|mark| mark.is_date());
     let mut instants = Vec::new();
     for (row, mark) in rows.iter_mut().zip(&*marks) {
         let stamp = mark.stamp(row.time);
-        if has_clocks {
+        if dropped_clocks {
             instants.push(stamp.instant(None));
         }
         row.time = stamp.place(period, settings.timezone);
@@ -123,11 +137,15 @@ fn put_in_order(
     let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
     let mut joined_marks: Vec<Mark> = Vec::with_capacity(rows.len());
     let (mut repeats, mut first) = (0, 0);
+    let mut twins = Twins::default();
     for index in order {
         let (row, mark) = (std::mem::take(&mut rows[index]), marks[index]);
+        let clock = instants.get(index).copied().filter(|_| !mark.is_date());
         let Some((earlier, earlier_mark)) =
             joined.last_mut().filter(|earlier| earlier.key() == row.key()).zip(joined_marks.last_mut())
         else {
+            twins.clear();
+            twins.add(&row, mark, clock, Merged::Filled, period)?;
             joined.push(row);
             joined_marks.push(mark);
             first = index;
@@ -139,24 +157,12 @@ fn put_in_order(
         });
         let other_hour = instants.get(first) != instants.get(index);
         let refusal = |conflict| mark.origin.blame(clash(conflict, earlier_mark.origin, period, other_hour));
-        repeats += usize::from(merged.map_err(refusal)? == Merged::Unchanged);
+        let merged = merged.map_err(refusal)?;
+        twins.add(&row, mark, clock, merged, period).map_err(|refusal| mark.origin.blame(refusal))?;
+        repeats += usize::from(merged == Merged::Unchanged);
     }
     (*rows, *marks) = (joined, joined_marks);
     Ok(repeats)
-}
-
-fn clash(conflict: Conflict, earlier: Origin, period: Period, other_hour: bool) -> Refusal {
-    if other_hour {
-        return contradiction(format!(
-            "the model's period is {period}, and {earlier} is at another time of the same day"
-        ));
-    }
-    Refusal::conflict("conflict", format!("{earlier} gives {} for the same time and symbol", conflict.stored))
-        .field(conflict.field)
-        .value(conflict.incoming)
-        .remedy(
-            "keep one of the two, or tell them apart with a `symbol` or `model` column (--column model=NAME)",
-        )
 }
 
 fn check_spacing(rows: &[Row], marks: &[Mark], period: Period) -> Result<(), Refusal> {

@@ -24,6 +24,14 @@ pub struct Layout {
     pub notes: Vec<String>,
 }
 
+impl Layout {
+    /// The names of the columns that were not used.
+    pub fn ignored(&self) -> Vec<String> {
+        let unused = self.columns.iter().filter(|column| column.read_as.is_none() && !column.name.is_empty());
+        unused.map(|column| column.name.clone()).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ColumnReading {
     pub name: String,

@@ -7,6 +7,7 @@
 mod admit;
 mod alert;
 mod cells;
+mod clock_change;
 mod columns;
 mod curve;
 mod document;
@@ -19,6 +20,7 @@ mod packed;
 mod period;
 mod prices;
 mod remarks;
+mod twins;
 mod upload;
 mod values;
 mod walk;

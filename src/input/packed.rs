@@ -13,6 +13,10 @@ pub struct Mark {
     pub phase: Option<Phase>,
     /// As in [`Entry::fractions`].
     fractions: u16,
+    /// As in [`Entry::has_money`].
+    pub has_money: bool,
+    /// A hash of the row's [`Plan::spare`](super::columns::Plan::spare) cells; 0 if they are blank.
+    pub spare: u32,
 }
 
 /// A stamp without its number, which is kept in the row.
@@ -47,6 +51,11 @@ impl Mark {
         self.phase = self.phase.or(other.phase);
         self.fractions |= other.fractions;
         Ok(())
+    }
+
+    /// Makes the row's time an instant that was written in this offset.
+    pub fn set_offset(&mut self, seconds: i32) {
+        self.form = Form::Instant { offset_minutes: (seconds / 60) as i16 };
     }
 
     pub fn is_date(self) -> bool {
@@ -112,7 +121,14 @@ impl Packed {
             }
         };
         let (row, room) = (self.marks.len(), self.marks.capacity());
-        self.marks.push(Mark { origin: entry.origin, form, phase, fractions: entry.fractions });
+        self.marks.push(Mark {
+            origin: entry.origin,
+            form,
+            phase,
+            fractions: entry.fractions,
+            has_money: entry.has_money,
+            spare: entry.spare_hash(),
+        });
         self.times.set(row, room, time);
         for (column, field) in self.numbers.iter_mut().zip(NUMBERS) {
             if entry.value(field).is_some() {
@@ -139,6 +155,11 @@ impl Packed {
     pub fn has_calls(&self) -> bool {
         let [forecasts, positions, ..] = &self.numbers;
         !forecasts.0.is_empty() || !positions.0.is_empty()
+    }
+
+    pub fn has_returns(&self) -> bool {
+        let [_, _, realised, ..] = &self.numbers;
+        !realised.0.is_empty()
     }
 
     /// The rows in file order. Each `time` is its stamp's bare number: see [`Mark::stamp`].

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::cells::stored_label;
-use super::columns::{Curve, Field, Plan, Target};
+use super::columns::{Curve, Doubts, Field, Plan, Target, listed};
 use super::packed::Packed;
 use super::walk::{Entry, Origin, Sink, walk};
 use super::{Layout, ReadOptions, curve, formats};
@@ -28,8 +28,8 @@ pub struct ModelUpload {
     pub(super) curve: Curve,
     /// Whether the returns' column says that they are logarithms.
     pub(super) are_logs: bool,
-    /// As [`Plan::has_spare_numbers`].
-    has_spare_numbers: bool,
+    pub(super) is_stored: bool,
+    doubts: Doubts,
 }
 
 /// Reads rows from CSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not.
@@ -40,6 +40,11 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
         if plan.curve == Curve::Perhaps && !curve::are_plainly_curves(models.iter().map(|model| &model.rows))
         {
             plan.curve = Curve::No;
+        }
+        if let Some(name) = plan.named_as_returns().filter(|_| plan.curve == Curve::Perhaps) {
+            return Err(Refusal::invalid("ambiguous_column", "named as returns, but the values look like a curve")
+                .field(name)
+                .remedy("give --column realised=NAME with its --units, or equity=NAME; a NAME of * stands for every column"));
         }
         let is_chosen = options.columns.iter().any(|choice| choice.is_for(Field::Realised));
         if let Some(name) = plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !is_chosen) {
@@ -53,7 +58,7 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
         let are_logs = plan.returns_named(&["log"]).is_some();
         for model in &mut models {
             model.are_logs = are_logs;
-            (model.curve, model.has_spare_numbers) = (plan.curve, plan.has_spare_numbers);
+            (model.curve, model.doubts) = (plan.curve, plan.doubts);
         }
         models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
         Ok(Upload { models, layout: plan.into_layout(table.format(), notes) })
@@ -61,6 +66,18 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refusal> {
 }
 
 impl Upload {
+    /// For a file that is all there is to judge: refuses it if its outcomes may have been left unread.
+    pub fn check_has_outcomes(&self) -> Result<(), Refusal> {
+        if self.models.iter().any(|model| model.rows.has_returns() || !model.doubts.returns) {
+            return Ok(());
+        }
+        let cause =
+            format!("no forecast has an outcome, but these are not used: {}", listed(self.layout.ignored()));
+        Err(Refusal::invalid("missing_column", cause).field("realised").remedy(
+            "give --column realised=NAME, equity=NAME for a price, ignore=NAME to leave one out, or --prices FILE",
+        ))
+    }
+
     /// All the rows, provided that none names a model other than `id`.
     pub fn single(self, id: &ModelId) -> Result<ModelUpload, Refusal> {
         let mut models = self.models.into_iter();
@@ -88,6 +105,11 @@ impl ModelUpload {
         self.rows.marks.is_empty()
     }
 
+    /// For rows that a model already holds. They may have come singly, so their rhythm is not questioned.
+    pub fn already_stored(self) -> Self {
+        Self { is_stored: true, ..self }
+    }
+
     /// Where the first row stood.
     pub fn origin(&self) -> Origin {
         self.rows.marks.first().map(|mark| mark.origin).unwrap_or_default()
@@ -100,13 +122,13 @@ impl ModelUpload {
 
     /// The kind of a model that nobody has described: returns with no forecasts are a strategy's own.
     pub fn implied_kind(&self) -> Result<Kind, Refusal> {
-        match (self.has_forecasts(), self.has_spare_numbers) {
+        match (self.has_forecasts(), self.doubts.forecasts) {
             (true, _) => Ok(Kind::Signal),
             (false, false) => Ok(Kind::Pnl),
             (false, true) => {
                 Err(Refusal::invalid("missing_column", "none was found, but an unused column may hold it")
                     .field("forecast")
-                    .remedy("give --column forecast=NAME, or --kind pnl if the returns are a strategy's own"))
+                    .remedy("give --column forecast=NAME, with long and short written as 1 and -1, or --kind pnl if the returns are a strategy's own"))
             }
         }
     }
@@ -155,7 +177,14 @@ impl Models {
         // A fleet's models tend to be of one length, which saves growing each by doubling.
         let expected = self.models.last().map_or(0, ModelUpload::len);
         let rows = Packed::with_room(expected);
-        Ok(self.add(ModelUpload { model, rows, curve: Curve::No, are_logs: false, has_spare_numbers: false }))
+        Ok(self.add(ModelUpload {
+            model,
+            rows,
+            curve: Curve::No,
+            are_logs: false,
+            is_stored: false,
+            doubts: Doubts::default(),
+        }))
     }
 
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {

@@ -112,6 +112,15 @@ impl RowCheck {
     }
 }
 
+/// A profit in money says nothing of the capital that made it.
+pub fn refuse_money(marks: &[Mark]) -> Result<(), Refusal> {
+    let Some(mark) = marks.iter().find(|mark| mark.has_money) else { return Ok(()) };
+    let refusal = Refusal::invalid("invalid_number", "an amount of money is not a return");
+    Err(mark.origin.blame(refusal).field("realised").remedy(
+        "divide each profit by the capital behind it, or give the account's value with --column equity=NAME",
+    ))
+}
+
 /// Where `units` was not given: the first row, if any, that shows the returns cannot be fractions.
 pub fn guard_units(rows: &[Row], marks: &[Mark], settings: &Settings, period: Period) -> Result<(), Refusal> {
     if settings.units.is_some() {
@@ -132,7 +141,9 @@ pub fn guard_units(rows: &[Row], marks: &[Mark], settings: &Settings, period: Pe
         }
         // Days out of the market would hide the size of the rest.
         let sample = if moving >= MIN_ROWS_FOR_MEDIAN { moving } else { all };
-        let culprit = if impossible {
+        let culprit = if moving > 0 && marks.iter().any(|mark| mark.is_fraction(field)) {
+            bare().find(|&(value, _)| value != 0.0).zip(Some("other values have a % sign, and this has none"))
+        } else if impossible {
             bare().find(|&(value, _)| value < -1.0).zip(Some("as a fraction, it loses more than everything"))
         } else if sample >= MIN_ROWS_FOR_MEDIAN && large * 2 > sample {
             bare()

@@ -1,8 +1,10 @@
 //! Walks a table's records by a plan, handing each entry to a sink and accounting for all the rest.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::cells::{Amount, Dialect, label_in, shift_point, symbol_named};
@@ -11,6 +13,8 @@ use super::formats::{Cell, Record, Table, too_many_cells};
 use super::remarks::{Skipped, is_remark, is_repeated_header, near_twins};
 use super::{Format, ReadOptions};
 use crate::domain::{Number, Refusal, Stamp, Symbol};
+
+static SPARE_HASHING: FixedState = FixedState::with_seed(0);
 
 /// Where a row stood in its file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,12 +49,31 @@ pub struct Entry<'a> {
     values: [Number; Field::ALL.len()],
     /// A bit for each field that was written as a percentage and is held as a fraction.
     pub fractions: u16,
+    /// Whether a return was written with a currency sign.
+    pub has_money: bool,
 }
 
 impl<'a> Entry<'a> {
     #[inline]
     pub fn value(&self, field: Field) -> Number {
         self.values[field as usize]
+    }
+
+    #[inline]
+    pub fn spare_hash(&self) -> u32 {
+        let mut hasher = None;
+        for &column in &self.plan.spare {
+            let cell = self.record.cell(column);
+            if !cell.is_blank() {
+                let hasher = hasher.get_or_insert_with(|| SPARE_HASHING.build_hasher());
+                match cell {
+                    Cell::Integer(value) => (*value as f64).to_bits().hash(hasher),
+                    Cell::Number(value) | Cell::Percent(value) => value.to_bits().hash(hasher),
+                    _ => cell.as_text().hash(hasher),
+                }
+            }
+        }
+        hasher.map_or(0, |hasher| hasher.finish() as u32 | 1)
     }
 
     /// Reads a column's text, and names the column and the value if that fails.
@@ -203,8 +226,18 @@ impl<'a, S: Sink> Walker<'a, S> {
         let (plan, format, entries_before) = (self.plan, self.format, self.haul.entries);
         for series in &plan.series {
             let (symbol, values) = Default::default();
-            let mut entry =
-                Entry { plan, series, record, origin, stamp, symbol, format, values, fractions: 0 };
+            let mut entry = Entry {
+                plan,
+                series,
+                record,
+                origin,
+                stamp,
+                symbol,
+                format,
+                values,
+                fractions: 0,
+                has_money: false,
+            };
             let mut any = false;
             for (field, slot) in &series.values {
                 any |= self.read_value(&mut entry, *field, slot)?;
@@ -237,6 +270,10 @@ impl<'a, S: Sink> Walker<'a, S> {
             (Amount::Plain(value), None) => (value, false),
             (Amount::Plain(value), Some(places)) => (shift_point(value, places), true),
             (Amount::Fraction(value), _) => (value, true),
+            (Amount::Money(value), _) => {
+                entry.has_money |= matches!(field, Field::Realised | Field::Benchmark);
+                (value, false)
+            }
         };
         entry.values[field as usize] = value.into();
         entry.fractions |= u16::from(is_fraction) << field as u16;

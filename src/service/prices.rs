@@ -98,7 +98,7 @@ impl Service {
         let work = async |conn: &mut PgConnection| {
             let (stored, changed) = write(conn, caller, &quotes, correct).await?;
             let readers = if stored > 0 { prices::queue_readers(conn, &changed).await? } else { Vec::new() };
-            Ok::<_, Error>((Receipt { stored, unchanged: quotes.len() - stored }, readers))
+            Ok::<_, Error>((Receipt::new(stored, quotes.len() - stored), readers))
         };
         let (receipt, readers) = self.db.sized(quotes.len()).transaction(work).await?;
         metrics::counter!("edgewatch_prices_stored_total").increment(receipt.stored as u64);

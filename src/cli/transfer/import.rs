@@ -149,13 +149,16 @@ pub fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let document =
         json!({"stored": rows.stored, "unchanged": rows.unchanged, "prices": bars, "models": models});
     args.output.print(&[document], || {
-        let said = |receipt: Receipt, noun| {
+        let said = |receipt: &Receipt, noun| {
             format!("Stored {}; {} unchanged.", counted(receipt.stored, noun), receipt.unchanged)
         };
-        let of_rows = args.file.as_ref().map(|_| said(rows, "row"));
+        let of_rows = args.file.as_ref().map(|_| said(&rows, "row"));
         let of_fleet = (statuses.len() > 1).then(|| count_statuses(statuses.iter().copied()));
-        let totals: Vec<_> =
-            of_rows.into_iter().chain(bars.map(|bars| said(bars, "price"))).chain(of_fleet).collect();
+        let totals: Vec<_> = of_rows
+            .into_iter()
+            .chain(bars.as_ref().map(|bars| said(bars, "price")))
+            .chain(of_fleet)
+            .collect();
         model_table(&models).into_iter().chain([totals.join(" ")]).collect::<Vec<_>>().join("\n\n")
     })
 }

@@ -114,7 +114,7 @@ impl StoredModel {
             // Naming the units keeps the guard against percentages from refusing what is already stored.
             let settings = Settings { units: Some(self.settings.units()), ..self.settings.clone() };
             let rows = input::read(csv, &options)?.single(&self.id)?;
-            let admitted = input::admit(rows, &settings, Split::Default(Phase::Live))?;
+            let admitted = input::admit(rows.already_stored(), &settings, Split::Default(Phase::Live))?;
             (history.backtest, history.live) = (admitted.backtest.rows, admitted.live.rows);
         }
         Ok(history)

@@ -21,6 +21,8 @@ pub enum Amount {
     Plain(f64),
     /// Written as a percentage and held as a fraction, so its units are not in doubt.
     Fraction(f64),
+    /// Written with a currency sign.
+    Money(f64),
 }
 
 pub fn is_missing(text: &str) -> bool {
@@ -30,7 +32,7 @@ pub fn is_missing(text: &str) -> bool {
 pub fn number_in(cell: &Cell, mark: DecimalMark) -> Option<f64> {
     match *cell {
         Cell::Text(ref text) => match parse(text, mark)? {
-            Amount::Plain(value) | Amount::Fraction(value) => Some(value),
+            Amount::Plain(value) | Amount::Fraction(value) | Amount::Money(value) => Some(value),
             Amount::Missing => None,
         },
         Cell::Integer(value) => Some(value as f64),
@@ -97,8 +99,15 @@ fn parse_dressed(text: &str, mark: DecimalMark) -> Option<Amount> {
     }
     let value: f64 = plain_digits(&text[start..end], mark)?.parse().ok()?;
     let value = if negative { -value } else { value };
-    (signs <= 1 && value.is_finite())
-        .then(|| if percent { Amount::Fraction(shift_point(value, -2)) } else { Amount::Plain(value) })
+    (signs <= 1 && value.is_finite()).then(|| {
+        if percent {
+            Amount::Fraction(shift_point(value, -2))
+        } else if text.contains(CURRENCIES) {
+            Amount::Money(value)
+        } else {
+            Amount::Plain(value)
+        }
+    })
 }
 
 /// The digits with a decimal point and no thousands marks, if those stand where they may.
@@ -145,7 +154,7 @@ mod tests {
             ("1,5E-03", Comma, 0.0015),
             ("０．５", Point, 0.5),
         ] {
-            assert_eq!(parse(text, mark), Some(Amount::Plain(value)), "{text}");
+            assert_eq!(number_in(&Cell::text(text), mark), Some(value), "{text}");
         }
     }
 

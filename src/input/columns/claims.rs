@@ -76,7 +76,7 @@ impl<'a> Claims<'a> {
         values.fold((0, 0), |(pass, fail), cell| if test(cell) { (pass + 1, fail) } else { (pass, fail + 1) })
     }
 
-    fn mostly(&self, column: usize, test: impl Fn(&Cell) -> bool) -> bool {
+    pub fn mostly(&self, column: usize, test: impl Fn(&Cell) -> bool) -> bool {
         let (pass, fail) = self.tally(column, test);
         pass > fail
     }
@@ -99,19 +99,22 @@ impl<'a> Claims<'a> {
         self.claims.iter().any(|claim| claim.field == field && claim.rank == 0)
     }
 
+    /// Whether one of the first records has both columns.
+    pub fn side_by_side(&self, one: usize, other: usize) -> bool {
+        self.sample()
+            .records()
+            .any(|row| [one, other].iter().all(|&column| *row.cell(column) != Cell::Absent))
+    }
+
     /// The best column for a field among those that `admits`.
     pub fn slot_among(&self, field: Field, admits: impl Fn(usize) -> bool) -> Result<Option<Slot>, Refusal> {
         let mut rivals = self.claims.iter().filter(|claim| claim.field == field && admits(claim.column));
         let Some(best) = rivals.next() else { return Ok(None) };
         let mut slot = Slot::new(best.column);
         for rival in rivals {
-            let side_by_side = || {
-                let given = |cell: &Cell| *cell != Cell::Absent;
-                self.sample()
-                    .records()
-                    .any(|row| given(row.cell(best.column)) && given(row.cell(rival.column)))
-            };
-            let is_tied = rival.rank == best.rank && rival.column != best.column && side_by_side();
+            let is_tied = rival.rank == best.rank
+                && rival.column != best.column
+                && self.side_by_side(best.column, rival.column);
             if is_tied || slot.others.len() == MAX_SPELLINGS {
                 let both = listed([best, rival].map(|claim| &self.header.names[claim.column]));
                 return Err(Refusal::invalid("ambiguous_column", format!("two columns could be it: {both}"))

@@ -10,4 +10,4 @@ pub use choice::{ColumnChoice, listed};
 pub use claims::no_rows;
 pub use header::Header;
 pub use name::{Field, Name, model_id_from};
-pub use plan::{Curve, Plan, Series, Slot, Target};
+pub use plan::{Curve, Doubts, Plan, Series, Slot, Target};

@@ -149,10 +149,14 @@ pub fn key(name: &str) -> String {
     if bare.is_empty() { letters(name) } else { bare }
 }
 
-/// The power of ten that makes fractions of a column headed `Return (%)` or `Return [bps]`.
+/// The power of ten that makes fractions of a column headed `Return (%)`, `Return [bps]` or `return_bps`.
 pub fn stated_scale(name: &str) -> Option<i32> {
     if name.contains(['%', '％']) {
         return Some(-2);
+    }
+    // `_pct` is no such sign: pandas' `pct_change` gives fractions.
+    if name.rsplit_once(['_', ' ', '-']).is_some_and(|(_, last)| last.eq_ignore_ascii_case("bps")) {
+        return Some(-4);
     }
     match key(&name[name.find(['(', '['])?..]).as_str() {
         "percent" | "inpercent" => Some(-2),

@@ -7,13 +7,17 @@ use super::choice::listed;
 use super::claims::{Claims, flag};
 use super::name::{Field, model_id_from, says};
 use crate::domain::{Kind, ModelId, Refusal, Symbol};
-use crate::input::cells::symbol_named;
+use crate::input::cells::{looks_like_number, looks_like_time, symbol_named};
 use crate::input::formats::{Cell, Record, Table};
 use crate::input::{ColumnChoice, ColumnReading, Format, Layout, ReadOptions, Wide};
 
 const ROW_VALUES: [Field; 6] =
     [Field::Forecast, Field::Realised, Field::Position, Field::Cost, Field::Benchmark, Field::Alpha];
 const PRICE_VALUES: [Field; 4] = [Field::Close, Field::Open, Field::High, Field::Low];
+const SIDES: [&str; 12] =
+    ["long", "short", "buy", "sell", "flat", "hold", "up", "down", "l", "s", "b", "neutral"];
+/// Only so many unused columns are looked at in every row.
+const MAX_SPARE: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
@@ -78,8 +82,18 @@ pub struct Plan {
     pub tags: Vec<(String, usize)>,
     pub series: Vec<Series>,
     pub curve: Curve,
-    /// Whether returns stand beside numbers of unknown meaning, which may be the missing forecasts.
-    pub has_spare_numbers: bool,
+    /// The named columns that nothing reads.
+    unused: Vec<usize>,
+    /// Unused columns that could tell two rows apart, as an instrument's id would.
+    pub spare: Vec<usize>,
+    pub doubts: Doubts,
+}
+
+/// What the unused columns may hold.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Doubts {
+    pub forecasts: bool,
+    pub returns: bool,
 }
 
 impl Plan {
@@ -103,8 +117,30 @@ impl Plan {
         let for_rows = |field| if target == Target::Rows { claims.slot(field) } else { Ok(None) };
         let (model, phase, symbol) =
             (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);
-        let tags = if target == Target::Rows { claims.tags } else { Vec::new() };
-        Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve, has_spare_numbers })
+        let tags = if target == Target::Rows { std::mem::take(&mut claims.tags) } else { Vec::new() };
+        let labels = [&clock, &model, &symbol, &phase].into_iter().flatten().chain([&time]);
+        let values = series.iter().flat_map(|series| &series.values).map(|(_, slot)| slot);
+        let unused = unused_columns(&claims, &header, labels.chain(values), &tags);
+        let is_open = |column: &usize| claims.columns_of(Field::Ignore).all(|ignored| ignored != *column);
+        let open = || unused.iter().copied().filter(is_open);
+        let is_side = |cell: &Cell| SIDES.iter().any(|side| side.eq_ignore_ascii_case(&cell.label()));
+        let doubts = Doubts {
+            forecasts: has_spare_numbers || open().any(|column| claims.mostly(column, is_side)),
+            returns: open().any(|column| claims.mostly(column, looks_like_number)),
+        };
+        // When a row was sent says nothing of what it is about.
+        let is_time = |cell: &Cell| looks_like_time(cell) && !looks_like_number(cell);
+        let may_name = |&column: &usize| series.len() == 1 && !claims.mostly(column, is_time);
+        let spare = open().filter(may_name).take(MAX_SPARE).collect();
+        Ok(Self { header, time, clock, model, symbol, phase, tags, series, curve, unused, spare, doubts })
+    }
+
+    /// The first column of values, if the names of all say that they are returns.
+    pub fn named_as_returns(&self) -> Option<&str> {
+        let values = self.fields().filter(|(field, _)| *field == Field::Realised);
+        let names: Vec<&str> = values.map(|(_, slot)| self.header.names[slot.column].as_str()).collect();
+        let is_return = |name: &&str| ["ret", "return", "returns", "pct"].iter().any(|word| says(name, word));
+        names.first().copied().filter(|_| names.iter().all(is_return))
     }
 
     /// The first column of returns whose name has one of these words.
@@ -138,7 +174,10 @@ impl Plan {
         for (field, slot) in self.fields() {
             let field =
                 if field == Field::Realised && self.curve != Curve::No { Field::Equity } else { field };
-            columns[slot.column].read_as = Some(Cow::Borrowed(field.as_str()));
+            let others = slot.others.iter().filter(|other| !self.unused.contains(other));
+            for &column in others.chain([&slot.column]) {
+                columns[column].read_as = Some(Cow::Borrowed(field.as_str()));
+            }
         }
         for (name, column) in &self.tags {
             columns[*column].read_as = Some(format!("tag.{name}").into());
@@ -154,13 +193,30 @@ impl Plan {
             let names = listed(curves.map(|column| &column.name));
             notes.push(format!("Returns are the changes in {names}; the first value is only the start."));
         }
-        let unused = columns.iter().filter(|column| column.read_as.is_none() && !column.name.is_empty());
-        if unused.clone().next().is_some() {
-            notes.push(format!("Not used: {}.", listed(unused.map(|column| &column.name))));
+        if !self.unused.is_empty() {
+            notes.push(format!(
+                "Not used: {}.",
+                listed(self.unused.iter().map(|&column| &columns[column].name))
+            ));
         }
         notes.extend(more_notes);
         Layout { format, columns, notes }
     }
+}
+
+fn unused_columns<'a>(
+    claims: &Claims,
+    header: &Header,
+    slots: impl Iterator<Item = &'a Slot>,
+    tags: &[(String, usize)],
+) -> Vec<usize> {
+    let mut is_used = vec![false; header.names.len()];
+    for slot in slots {
+        let stand_ins = slot.others.iter().filter(|&&other| !claims.side_by_side(slot.column, other));
+        stand_ins.chain([&slot.column]).for_each(|&column| is_used[column] = true);
+    }
+    tags.iter().for_each(|&(_, column)| is_used[column] = true);
+    (0..is_used.len()).filter(|&column| !is_used[column] && !header.names[column].is_empty()).collect()
 }
 
 struct Planner<'a> {

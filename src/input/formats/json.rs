@@ -191,7 +191,7 @@ impl<'a> Visitor<'a> for Rows<'_, 'a> {
             if is_tags && !cell.is_blank() {
                 builder.open_cell("tags".into())?;
                 let refusal = Refusal::invalid("invalid_tags", "tags need names")
-                    .remedy(r#"give an object such as {"band": "low"}"#);
+                    .remedy(r#"give an object such as {"band": "low"}, or a list such as ["band=low"]"#);
                 return Err(builder.refuse(refusal));
             }
             builder.close_cell(cell);
@@ -211,7 +211,7 @@ impl<'a> DeserializeSeed<'a> for Wrapped<'_, 'a> {
     }
 }
 
-/// One value. Under `tags`, an object's entries become `tag.NAME` cells of the row.
+/// One value. Under `tags`, an object's entries or a list's words become `tag.NAME` cells of the row.
 struct Value<'b, 'a> {
     tags: Option<&'b mut Builder<'a>>,
 }
@@ -265,11 +265,23 @@ impl<'a> Visitor<'a> for Value<'_, 'a> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Cell<'a>, A::Error> {
-        let mut cell = if self.tags.is_some() { Cell::Empty } else { Cell::Unusable("a list") };
-        while items.next_element::<IgnoredAny>()?.is_some() {
-            cell = Cell::Unusable("a list");
+        let Some(builder) = self.tags else {
+            while items.next_element::<IgnoredAny>()?.is_some() {}
+            return Ok(Cell::Unusable("a list"));
+        };
+        let mut outcome = Cell::Empty;
+        while let Some(item) = items.next_element_seed(Value { tags: None })? {
+            match item.as_text() {
+                Some(text) => {
+                    let (name, value) = text.split_once('=').unwrap_or((text, "true"));
+                    builder.open_cell(format!("tag.{}", name.trim()).into())?;
+                    builder.close_cell(Cell::text(value).to_static());
+                }
+                None if item.is_blank() => {}
+                None => outcome = Cell::Unusable("a list"),
+            }
         }
-        Ok(cell)
+        Ok(outcome)
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Cell<'a>, A::Error> {

@@ -56,7 +56,7 @@ impl Service {
             let model = lock_one(conn, id).await?.model;
             refuse_archived(&model)?;
             if model.summary == Some(summary) && model.progress.backtest_end.is_none() {
-                return Ok(Receipt { stored: 0, unchanged: 1 });
+                return Ok(Receipt::new(0, 1));
             }
             let old = stored_backtest(conn, &model).await?;
             let progress = Progress { backtest_end: None, ..model.progress };
@@ -68,7 +68,7 @@ impl Service {
                 Backtest { summary: Some(summary), entries: Vec::new(), progress },
             )
             .await?;
-            Ok(Receipt { stored: 1, unchanged: 0 })
+            Ok(Receipt::new(1, 0))
         };
         self.db.sized(size).transaction(store).await
     }
@@ -83,6 +83,7 @@ impl Service {
         let before = self.find_listed(&id).await?.model;
         let kind = Some(before.settings.kind);
         let (upload, _turn) = self.read_upload(body, &read, kind).await?;
+        let ignored = upload.layout.ignored();
         let upload = upload.single(&id)?;
         let size = upload.len() + before.progress.rows();
         let store = async |conn: &mut PgConnection| {
@@ -91,7 +92,7 @@ impl Service {
             let old = stored_backtest(conn, &parts[0].model).await?;
             let admitted = &parts[0].admitted;
             if old.iter().map(|entry| &entry.row).eq(&admitted.backtest.rows) {
-                return Ok(Receipt { stored: 0, unchanged: old.len() + admitted.repeats });
+                return Ok(Receipt::new(0, old.len() + admitted.repeats));
             }
             // Of the live rows, only the first can share a period with the backtest.
             let model = &mut parts[0].model;
@@ -104,7 +105,8 @@ impl Service {
             replace(conn, caller, model, &old, new).await?;
             Ok(changes.receipt)
         };
-        self.db.sized(size).transaction(store).await
+        let receipt: Result<Receipt> = self.db.sized(size).transaction(store).await;
+        Ok(Receipt { ignored, ..receipt? })
     }
 }
 

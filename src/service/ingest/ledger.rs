@@ -58,6 +58,18 @@ fn has_many_names(period: Period) -> bool {
     !matches!(period, Period::Day | Period::Event)
 }
 
+/// A conflict between two times of one day may be two periods, and correcting it would lose the first.
+fn doubt_period(refusal: Refusal, admitted: &Admitted) -> Refusal {
+    if refusal.code != "conflict" || !admitted.dropped_clocks {
+        return refusal;
+    }
+    refusal.remedy(format!(
+        "the model's `period` is {}, so a date holds one row; if this is another time of that day, use a model \
+         with a shorter `period`; only to replace the stored value, send it again with ?correct=true",
+        admitted.period
+    ))
+}
+
 impl Ledger<'_> {
     pub fn judge(&self, admitted: &Admitted, on_conflict: OnConflict, now: Time) -> Result<Changes, Refusal> {
         let mut changes = Changes { progress: self.progress, ..Changes::default() };
@@ -72,7 +84,7 @@ impl Ledger<'_> {
                     .check_phase(phase, row.time)
                     .and_then(|()| self.check_spacing(place, row.time))
                     .and_then(|()| self.take(&mut changes, place, phase, row, on_conflict, now));
-                judged.map_err(|refusal| Origin::blame(*origin, refusal))?;
+                judged.map_err(|refusal| Origin::blame(*origin, doubt_period(refusal, admitted)))?;
             }
         }
         changes.receipt.stored = changes.entries.len();

@@ -47,6 +47,7 @@ impl Service {
             None => None,
         };
         let (upload, _turn) = self.read_upload(body, &options.read, kind).await?;
+        let ignored = upload.layout.ignored();
         let (ids, uploads) = match target {
             Some(id) => (vec![id.clone()], vec![upload.single(&id)?]),
             None => (upload.models.iter().map(named).collect::<Result<_, _>>()?, upload.models),
@@ -67,7 +68,7 @@ impl Service {
         };
         let receipt = self.db.sized(size).transaction(store).await?;
         self.note_stored(receipt.stored);
-        Ok((receipt, ids))
+        Ok((Receipt { ignored, ..receipt }, ids))
     }
 
     pub(super) async fn kind_of(&self, id: &ModelId, if_new: Option<Kind>) -> Result<Kind> {
@@ -144,7 +145,7 @@ pub(super) async fn store(
     let (mut appends, mut measured_models, mut to_replay) = (Vec::new(), Vec::new(), Vec::new());
     let (mut corrections, mut backtests) = (Vec::new(), Vec::new());
     for (model, measured, changes) in &mut judged {
-        receipt += changes.receipt;
+        receipt += std::mem::take(&mut changes.receipt);
         let Some(first) = changes.entries.first() else { continue };
         let model = &*model;
         corrections.extend(describe_corrections(model, changes).map(|detail| (Some(&model.id), detail)));

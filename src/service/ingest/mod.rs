@@ -55,12 +55,21 @@ pub struct IngestOptions {
 }
 
 /// What became of a batch. It is sent after the commit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, serde::Deserialize, ToSchema)]
 pub struct Receipt {
     /// Rows that were new, or that completed or corrected a stored one.
     pub stored: usize,
     /// Rows that were already there.
     pub unchanged: usize,
+    /// Columns or keys that were not used. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+}
+
+impl Receipt {
+    pub fn new(stored: usize, unchanged: usize) -> Self {
+        Self { stored, unchanged, ignored: Vec::new() }
+    }
 }
 
 impl std::ops::AddAssign for Receipt {
@@ -135,7 +144,7 @@ impl Service {
         body: &[u8],
         read: &ReadOptions,
     ) -> Result<Option<Receipt>> {
-        let Some((model, upload)) = self.read_few(caller, target, body, read).await? else {
+        let Some((model, upload, ignored)) = self.read_few(caller, target, body, read).await? else {
             return Ok(None);
         };
         let admitted = input::admit(upload, &model.settings, Split::Only(Phase::Live)).ok();
@@ -147,7 +156,7 @@ impl Service {
                     tokio::time::sleep(Duration::from_millis(pause)).await;
                 }
                 match self.intake.writer.submit(job.clone()).await? {
-                    Answer::Stored(receipt) => return Ok(Some(receipt)),
+                    Answer::Stored(receipt) => return Ok(Some(Receipt { ignored, ..receipt })),
                     Answer::Busy => {}
                     Answer::Doubtful => break,
                 }
@@ -163,20 +172,23 @@ impl Service {
         target: Option<&ModelId>,
         body: &[u8],
         read: &ReadOptions,
-    ) -> Result<Option<(Arc<Model>, ModelUpload)>> {
+    ) -> Result<Option<(Arc<Model>, ModelUpload, Vec<String>)>> {
         let limits = self.within_limits(FEW);
         let parse = |kind| input::read(body, &ReadOptions { kind, limits, ..read.clone() }).ok();
         if let Some(id) = target {
             let Some(model) = self.cached_model(id).await? else { return Ok(None) };
-            let upload = parse(Some(model.settings.kind)).and_then(|upload| upload.single(id).ok());
-            return Ok(upload.map(|upload| (model, upload)));
+            let Some(upload) = parse(Some(model.settings.kind)) else { return Ok(None) };
+            let ignored = upload.layout.ignored();
+            return Ok(upload.single(id).ok().map(|upload| (model, upload, ignored)));
         }
-        let Some(Ok([upload])) = parse(None).map(|upload| <[_; 1]>::try_from(upload.models)) else {
+        let Some((ignored, Ok([upload]))) =
+            parse(None).map(|upload| (upload.layout.ignored(), <[_; 1]>::try_from(upload.models)))
+        else {
             return Ok(None);
         };
         let Some(id) = &upload.model else { return Ok(None) };
         caller.may_write(id)?;
-        Ok(self.cached_model(id).await?.map(|model| (model, upload)))
+        Ok(self.cached_model(id).await?.map(|model| (model, upload, ignored)))
     }
 
     async fn cached_model(&self, id: &ModelId) -> Result<Option<Arc<Model>>> {

@@ -107,7 +107,7 @@ impl Service {
             }
             let last = tradingview::mark(conn, model.key, alert.symbol.as_str()).await?;
             let Some(next) = next_mark(&model.settings, last, alert, model.read_at)? else {
-                return Ok(Receipt { stored: 0, unchanged: 1 });
+                return Ok(Receipt::new(0, 1));
             };
             tradingview::save_mark(conn, model.key, alert.symbol.as_str(), next).await?;
             match last.filter(|last| start(*last) != start(next)) {

@@ -33,7 +33,7 @@ pub struct Job {
     pub admitted: Admitted,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub enum Answer {
     Stored(Receipt),
     /// Someone else was writing to the model; nothing was stored.
@@ -101,8 +101,8 @@ impl Queue {
             }
             let mut stored = 0;
             for (place, (_, reply)) in group.drain(..).enumerate() {
-                let answer = answers.as_ref().map(|answers| answers[place]).map_err(Error::clone);
-                if let Ok(Answer::Stored(receipt)) = answer {
+                let answer = answers.as_ref().map(|answers| answers[place].clone()).map_err(Error::clone);
+                if let Ok(Answer::Stored(receipt)) = &answer {
                     stored += receipt.stored;
                 }
                 reply.send(answer).ok();

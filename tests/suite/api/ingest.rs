@@ -149,3 +149,25 @@ fn forecasts_that_come_with_or_after_their_outcome_or_deadline_count_as_late() {
     server.send("m", json!({"time": ahead(4), "forecast": 1}));
     assert_eq!(server.health("m")["metrics"]["live"]["late_share"], 0.75);
 }
+
+#[test]
+fn the_reply_names_unused_keys_and_only_those() {
+    let server = Server::start();
+    started(&server, "m");
+    for (path, time) in [("forecasts", "2024-03-05"), ("forecasts?wait=true", "2024-03-06")] {
+        let row = json!({"time": time, "forecast": 1, "fwd_return": 0.01});
+        let reply = server.post(&format!("/v1/models/m/{path}"), row).ok();
+        assert_eq!(reply, json!({"stored": 1, "unchanged": 0, "ignored": ["fwd_return"]}));
+    }
+    let spellings = json!([{"time": "2024-03-05", "realised": 0.01}, {"date": "2024-03-06", "return": 0.01}]);
+    assert_eq!(server.send("m", spellings), receipt(2, 0));
+}
+
+#[test]
+fn a_conflict_with_another_hour_of_the_day_names_the_period() {
+    let server = Server::start();
+    started(&server, "m");
+    server.send("m", json!([{"time": "2024-03-05T10:00Z", "forecast": 1}]));
+    let later = json!({"time": "2024-03-05T11:00Z", "forecast": -1});
+    assert!(server.post("/v1/models/m/forecasts", later).problem(409).to_string().contains("`period`"));
+}

@@ -68,7 +68,7 @@ fn hostile_json_is_refused() {
         r#"{"time": "2024-01-15", "forecast": 1, "forecast": 2}"#,
         r#"{"time": "2024-01-15", "forecast": 1, "symbol": "\ud800"}"#,
         r#"{"time": "2024-01-15", "forecast": 1, "symbol": "a\u0000"}"#,
-        r#"{"time": "2024-01-15", "forecast": 1, "tags": ["low"]}"#,
+        r#"{"time": "2024-01-15", "forecast": 1, "tags": [["low"]]}"#,
         r#"{"time": "2024-01-15", "forecast": 1"#,
         r#"{"time": "2024-01-15", "forecast": true}"#,
         r#"{"forecast": 1}"#,

@@ -1,5 +1,6 @@
 //! The reader, through the library. Rows are compared as short lines of text.
 
+mod doubts;
 mod formats;
 mod periods;
 mod prices;

@@ -184,3 +184,16 @@ fn the_next_bar_needs_no_replay_and_a_corrected_one_does() {
     assert!(spares(1, "2024-03-07", "2024-03-08") && spares(3, "2024-03-05", "2024-03-08"));
     assert!(!spares(1, "2024-03-07", "2024-03-06") && !spares(3, "2024-03-05", "2024-03-06"));
 }
+
+#[test]
+fn one_exchanges_holiday_is_no_hole_although_another_trades() {
+    let closes =
+        |bars: &[(&str, f64)]| bars.iter().map(|(day, close)| bar(Stamp::Date(at(day)), *close)).collect();
+    let prices = Prices::from([
+        (Symbol::new("A"), closes(&[("2024-01-09", 1.0), ("2024-01-10", 2.0), ("2024-01-11", 4.0)])),
+        (Symbol::new("B"), closes(&[("2024-01-09", 1.0), ("2024-01-11", 1.5)])),
+    ]);
+    let with = |symbol| [forecast(at("2024-01-10"), symbol), forecast(at("2024-01-11"), "B")];
+    assert_eq!(filled(&settings(json!({})), &with("A"), &prices), [Some(1.0), Some(0.5)]);
+    assert_eq!(filled(&settings(json!({})), &with("B"), &prices), [None, None]);
+}

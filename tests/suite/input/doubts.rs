@@ -1,0 +1,103 @@
+//! Input that could be misread in silence, beside its harmless neighbours.
+
+use chrono::{Days, Months, NaiveDate};
+use edgewatch::domain::Settings;
+use edgewatch::input::{self, ReadOptions};
+use serde_json::json;
+
+use super::{refusal, refusal_with, rows, rows_with};
+
+fn table(times: impl Iterator<Item = impl std::fmt::Display>) -> String {
+    format!("time,forecast\n{}", times.map(|time| format!("{time},1\n")).collect::<String>())
+}
+
+#[test]
+fn a_third_time_of_day_contradicts_a_daily_model_even_with_equal_values() {
+    let hours = |count| table((10..10 + count).map(|hour| format!("2024-01-15T{hour}:00Z")));
+    let daily = || json!({"period": "1d"});
+    assert_eq!(refusal_with(hours(3), "", daily()).code, "wrong_period");
+    assert_eq!(rows_with(hours(2), "", daily()), ["2024-01-15 f=1"]);
+    let halves = "time,forecast,realised\n2024-01-15 09:00,1,\n2024-01-15 09:01,1,\n2024-01-15 16:00,,0.01\n";
+    assert_eq!(rows_with(halves, "", daily()), ["2024-01-15 f=1 r=0.01"]);
+}
+
+#[test]
+fn ten_weeks_or_months_contradict_a_daily_model_but_sparse_days_do_not() {
+    let start = NaiveDate::from_ymd_opt(2024, 1, 31).unwrap();
+    let every = |days: u64, count: u64| table((0..count).map(|step| start + Days::new(step * days)));
+    let daily = || json!({"period": "1d"});
+    for text in [every(7, 10), table((0..10).map(|step| start + Months::new(step)))] {
+        assert_eq!(refusal_with(text, "", daily()).code, "wrong_period");
+    }
+    for (days, count) in [(7, 9), (3, 20), (10, 20)] {
+        assert_eq!(rows_with(every(days, count), "", daily()).len(), count as usize);
+    }
+}
+
+#[test]
+fn a_bare_number_among_percentages_needs_units_unless_it_is_zero() {
+    let text = |bare| format!("time,realised\n2024-01-15,1.234%\n2024-01-16,{bare}\n");
+    assert_eq!(refusal(text("0.85")).code, "units_needed");
+    assert_eq!(rows(text("0"))[1], "2024-01-16 r=0");
+    assert_eq!(rows_with(text("0.85"), "", json!({"units": "percent"}))[1], "2024-01-16 r=0.85");
+}
+
+#[test]
+fn money_is_no_return() {
+    assert!(refusal("date,pnl\n2024-01-15,$120\n").to_string().contains("equity=NAME"));
+    assert_eq!(rows("date,mine\n2024-01-15,$100\n2024-01-16,$110\n"), ["2024-01-16 r=0.1"]);
+}
+
+#[test]
+fn a_column_named_as_returns_is_never_guessed_to_be_a_curve() {
+    let text = |name| format!("date,{name}\n2024-01-15,1\n2024-01-16,1\n");
+    assert_eq!(rows(text("return_bps")), ["2024-01-15 r=0.0001", "2024-01-16 r=0.0001"]);
+    assert_eq!(refusal(text("return_pct")).code, "ambiguous_column");
+}
+
+#[test]
+fn rows_that_only_an_unused_column_tells_apart_are_no_repeat() {
+    let text = |name, a, b| format!("time,forecast,{name}\n2024-01-15,1,{a}\n2024-01-15,1,{b}\n");
+    for (a, b) in [("7", "8"), ("x", "y")] {
+        assert!(refusal(text("asset_id", a, b)).to_string().contains("symbol=NAME"));
+        assert_eq!(rows(text("asset_id", a, a)).len(), 1);
+        assert_eq!(rows_with(text("asset_id", a, b), "column=symbol=asset_id", json!({})).len(), 2);
+        assert_eq!(rows_with(text("asset_id", a, b), "column=ignore=asset_id", json!({})).len(), 1);
+    }
+    assert_eq!(rows(text("sent", "2024-01-15T08:00Z", "2024-01-15T08:01Z")).len(), 1);
+}
+
+#[test]
+fn returns_beside_sides_are_not_taken_for_a_strategys_own() {
+    let kind = |word| {
+        let text = format!("date,side,return\n2024-01-15,{word},-0.01\n");
+        input::read(text.as_bytes(), &ReadOptions::default()).unwrap().models[0].implied_kind()
+    };
+    assert_eq!(kind("Short").unwrap_err().code, "missing_column");
+    assert!(kind("quiet day").is_ok());
+}
+
+#[test]
+fn tags_may_be_a_list_and_counts_whole_floats() {
+    assert_eq!(
+        rows(r#"{"time":"2024-01-15","forecast":1,"tags":["a","b=c"]}"#),
+        ["2024-01-15 f=1 a:true b:c"]
+    );
+    let horizon = |value: f64| Settings::default().patched(json!({"horizon": value}).as_object().unwrap());
+    assert_eq!(horizon(12.0).unwrap().horizon, 12);
+    assert!(horizon(12.5).is_err());
+}
+
+#[test]
+fn an_hour_that_the_clocks_repeat_is_summer_time_and_then_winter_time() {
+    let new_york = || json!({"timezone": "America/New_York"});
+    let mut lines =
+        [(0, 1), (1, 2), (1, 3), (2, 4)].map(|(hour, call)| format!("2024-11-03 0{hour}:00,{call}\n"));
+    let expected = [1, 2, 3, 4].map(|call| format!("2024-11-03T0{}:00:00Z f={call}", call + 3));
+    for _ in 0..2 {
+        assert_eq!(rows_with(format!("time,forecast\n{}", lines.concat()), "", new_york()), expected);
+        lines.reverse();
+    }
+    let twice = table(["2024-11-02 01:30", "2024-11-03 01:30", "2024-11-03 01:30"].into_iter());
+    assert_eq!(rows_with(twice, "", new_york()), ["2024-11-02 f=1", "2024-11-03 f=1"]);
+}
