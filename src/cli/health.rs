@@ -70,6 +70,9 @@ pub fn write_model(out: &mut dyn Write, health: &Health, all: bool) -> io::Resul
         let since = reason.since.map(|time| format!(" since {time}")).unwrap_or_default();
         writeln!(out, "\n{}: {}{since}\n  {}", reason.action, plain(&reason.rule), plain(&reason.message))?;
     }
+    for note in &health.notes {
+        writeln!(out, "\nNote: {}", plain(note))?;
+    }
     write_metrics(out, health, SPANS, all)?;
     super::studies::write_studies(out, &health.studies)?;
     write_metrics(out, health, &[Scope::Decay], all)?;

@@ -18,11 +18,13 @@ use super::extract::{Json, Path, Query};
 use super::paging::{Page, Paging};
 use super::row_schema::Row;
 use crate::domain::{ModelId, Phase, Symbol, Time};
+use crate::input;
 use crate::service::export::{RowCursor, exported};
+use crate::service::retraction::Retracted;
 use crate::service::{Caller, Service};
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(list_observations))
+    OpenApiRouter::new().routes(routes!(list_observations, retract_observations))
 }
 
 #[derive(Default, PartialEq, Deserialize, ToSchema)]
@@ -71,6 +73,46 @@ async fn list_observations(
     let cursor =
         |time: Time, symbol: &Symbol| format!("{}.{}", time.0, URL_SAFE_NO_PAD.encode(symbol.as_str()));
     Ok(Json(paging.page(rows, |last| cursor(last.row.time, &last.row.symbol))).into_response())
+}
+
+/// A misspelt parameter is refused, lest more be removed than was meant.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct RetractQuery {
+    /// The time of the rows.
+    #[param(example = "2042-01-02")]
+    time: String,
+    /// Unless given, every symbol.
+    symbol: Option<String>,
+    /// Answers only once the verdict covers the change.
+    #[serde(default)]
+    wait: bool,
+}
+
+/// Retract live rows
+///
+/// They go to the audit log, and the model is judged again. Decisions anchored after what is then the last
+/// scored period move back to it. An announced retirement still holds.
+#[utoipa::path(delete, path = "/v1/models/{id}/observations", tag = "rows",
+    params(("id" = ModelId, Path), RetractQuery),
+    responses((status = 200, description = "Committed", body = Retracted)))]
+async fn retract_observations(
+    State(service): State<Service>,
+    caller: Caller,
+    Path(id): Path<ModelId>,
+    query: Result<Query<RetractQuery>, Problem>,
+) -> Result<Json<Retracted>, Problem> {
+    caller.may_administer()?;
+    let Query(query) = query?;
+    let time = input::parse_time(&query.time).map_err(|refusal| refusal.field("time"))?;
+    let symbol = query.symbol.as_deref().map(input::symbol_named).transpose();
+    let symbol = symbol.map_err(|refusal| refusal.field("symbol"))?;
+    let retracted = service.retract(&caller, &id, time, symbol.as_ref()).await?;
+    if query.wait {
+        service.wait_for_verdicts(&[id]).await?;
+    }
+    Ok(Json(retracted))
 }
 
 struct Cursor(RowCursor);

@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 use super::Problem;
 use super::extract::{Json, Path, Query};
 use super::paging::{Page, Paging};
-use crate::domain::ModelId;
+use crate::domain::{ModelId, Refusal, Stamp};
 use crate::input;
 use crate::rules::Series;
 use crate::service::decisions::{Decided, NewDecision};
@@ -35,21 +35,30 @@ struct Wait {
 }
 
 /// Ask whether a model may trade
-#[utoipa::path(get, path = "/v1/models/{id}/verdict", tag = "health", params(("id" = ModelId, Path), Wait),
-    responses((status = 200, description = "What was last announced", body = Verdict)))]
+#[utoipa::path(get, path = "/v1/models/{id}/verdict", tag = "health", params(("id" = ModelId, Path), Wait, AsOf),
+    responses((status = 200, description = "What was last announced, or what held at `as_of`", body = Verdict)))]
 async fn get_verdict(
     State(service): State<Service>,
     caller: Caller,
     Path(id): Path<ModelId>,
     Query(Wait { wait }): Query<Wait>,
+    Query(AsOf { as_of }): Query<AsOf>,
 ) -> Result<Json<Verdict>, Problem> {
-    Ok(Json(service.verdict(&caller, &id, wait).await?))
+    Ok(Json(match time_in("as_of", as_of)? {
+        // Boxed, since a bot's every call would otherwise carry its state.
+        Some(as_of) => Box::pin(service.health_as_of(&caller, &id, as_of)).await?.into(),
+        None => service.verdict(&caller, &id, wait).await?,
+    }))
+}
+
+fn time_in(parameter: &str, text: Option<String>) -> Result<Option<Stamp>, Refusal> {
+    text.map(|text| input::parse_time(&text).map_err(|refusal| refusal.field(parameter))).transpose()
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct AsOf {
-    /// Looks back: the health from the periods known by this date or instant.
+    /// Looks back: judges only the periods known by this date or instant.
     #[param(example = "2024-03-05")]
     as_of: Option<String>,
 }
@@ -66,8 +75,9 @@ async fn get_health(
     Query(Wait { wait }): Query<Wait>,
     Query(AsOf { as_of }): Query<AsOf>,
 ) -> Result<Json<HealthReply>, Problem> {
-    let Some(as_of) = as_of else { return Ok(Json(service.health(&caller, &id, wait).await?)) };
-    let as_of = input::parse_time(&as_of).map_err(|refusal| refusal.field("as_of"))?;
+    let Some(as_of) = time_in("as_of", as_of)? else {
+        return Ok(Json(service.health(&caller, &id, wait).await?));
+    };
     Ok(Json(service.health_as_of(&caller, &id, as_of).await?))
 }
 
@@ -75,9 +85,17 @@ async fn get_health(
 #[into_params(parameter_in = Query)]
 struct SeriesQuery {
     /// Metrics that rules can use, with commas between. Unless given, those that the dashboard draws.
+    /// A key with no scope is the rolling metric, or else the decay or feed one. Also `metric` or `keys`.
     #[param(example = "rolling.hit_rate,live.drawdown")]
     #[serde(alias = "metric", alias = "keys")]
     metrics: Option<String>,
+    /// The first date or instant to give.
+    #[param(example = "2024-01-01")]
+    from: Option<String>,
+    /// The last date or instant to give. Also `as_of`.
+    #[param(example = "2024-03-05")]
+    #[serde(alias = "as_of")]
+    to: Option<String>,
 }
 
 /// Read metrics through time
@@ -92,7 +110,8 @@ async fn get_series(
     let keys =
         query.metrics.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|key| !key.is_empty());
     let keys: indexmap::IndexSet<_> = keys.map(str::to_owned).collect();
-    Ok(Json(service.series(&caller, &id, keys.into_iter().collect()).await?))
+    let (from, to) = (time_in("from", query.from)?, time_in("to", query.to)?);
+    Ok(Json(service.series(&caller, &id, keys.into_iter().collect(), from, to).await?))
 }
 
 /// Record a decision

@@ -10,16 +10,17 @@ use utoipa_axum::routes;
 use super::Problem;
 use super::extract::{Document, Json, Path, Query};
 use super::paging::{Page, Paging};
-use crate::domain::Kind;
+use crate::domain::{Kind, Refusal};
 use crate::input;
 use crate::metrics::{self, Better, Scope, Unit};
+use crate::rules;
 use crate::service::policies::PolicyView;
 use crate::service::{Caller, Service};
 use crate::store::policies::PolicyVersion;
 
 pub fn routes() -> OpenApiRouter<Service> {
     OpenApiRouter::new()
-        .routes(routes!(list_policies))
+        .routes(routes!(list_policies, post_policy))
         .routes(routes!(put_policy, get_policy, delete_policy))
         .routes(routes!(list_policy_versions))
         .routes(routes!(list_catalog))
@@ -39,8 +40,54 @@ async fn list_policies(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PolicySource {
-    /// TOML.
+    /// For `POST`, where the path gives none.
+    name: Option<String>,
+    /// TOML. `toml` is another name for this key.
+    #[serde(alias = "toml")]
     source: String,
+}
+
+impl PolicySource {
+    fn read(body: &[u8]) -> Result<Self, Refusal> {
+        let text = input::decode_text(body)?;
+        // No TOML document starts with a brace.
+        if text.trim_start().starts_with('{') {
+            return input::read_json(body);
+        }
+        Ok(Self { name: None, source: text.into_owned() })
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Named {
+    /// Unless given, the `name` in the JSON, or else at the top of the TOML.
+    name: Option<String>,
+}
+
+/// Store a policy under the name that comes with it
+///
+/// In all else it is `PUT /v1/policies/{name}`.
+#[utoipa::path(post, path = "/v1/policies", tag = "policies", params(Named),
+    request_body(content((PolicySource = "application/json"), (String = "application/toml"))),
+    responses((status = 200, description = "It existed", body = PolicyView),
+              (status = 201, description = "It is new", body = PolicyView)))]
+async fn post_policy(
+    state: State<Service>,
+    caller: Caller,
+    Query(query): Query<Named>,
+    body: Document,
+) -> Result<(StatusCode, Json<PolicyView>), Problem> {
+    caller.may_administer()?;
+    let PolicySource { name, source } = PolicySource::read(&body.0)?;
+    let name = match query.name.or(name) {
+        Some(name) => name,
+        None => rules::read_toml::<Named>("invalid_policy", &source)?.name.ok_or_else(|| {
+            let refusal = Refusal::invalid("invalid_policy_name", "the policy has no name").field("name");
+            refusal.remedy("give `name` in the query, in the JSON or at the top of the TOML")
+        })?,
+    };
+    put_policy(state, caller, Path(name), body).await
 }
 
 /// Store a policy, or a new version of one
@@ -57,11 +104,7 @@ async fn put_policy(
     Document(body): Document,
 ) -> Result<(StatusCode, Json<PolicyView>), Problem> {
     caller.may_administer()?;
-    let mut source = input::decode_text(&body)?.into_owned();
-    // No TOML document starts with a brace.
-    if source.trim_start().starts_with('{') {
-        source = input::read_json::<PolicySource>(&body)?.source;
-    }
+    let source = PolicySource::read(&body)?.source;
     let (policy, is_new) = service.put_policy(&caller, &name, &source).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(policy)))
 }

@@ -11,6 +11,7 @@ use super::extract::{Json, Query, Upload};
 use super::paging::{Page, Paging};
 use super::rows::{IngestQuery, Poster};
 use crate::domain::Symbol;
+use crate::input;
 use crate::service::ingest::Receipt;
 use crate::service::prices::Price;
 use crate::service::{Caller, Service};
@@ -23,16 +24,21 @@ pub fn routes() -> OpenApiRouter<Service> {
 ///
 /// Every model with `outcomes = "prices"` that reads one of these symbols is scored again. The batch is
 /// stored whole or not at all.
-#[utoipa::path(post, path = "/v1/prices", tag = "rows", params(IngestQuery),
+#[utoipa::path(post, path = "/v1/prices", tag = "rows", 
+    params(IngestQuery, ("symbol" = Option<String>, Query, description = "Stores a body of one symbol's bars under this name.")),
     request_body(content((Vec<Price> = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
     responses((status = 200, description = "Committed", body = Receipt)))]
 async fn post_prices(
     State(service): State<Service>,
     Poster(caller): Poster,
-    IngestQuery(options): IngestQuery,
+    Query(mut pairs): Query<Vec<(String, String)>>,
     Upload(body): Upload,
 ) -> Result<Json<Receipt>, Problem> {
-    Ok(Json(service.post_prices(&caller, body, options).await?))
+    let named = pairs.extract_if(.., |(name, _)| name == "symbol").last();
+    let symbol = named.map(|(_, name)| input::symbol_named(name.trim())).transpose();
+    let symbol = symbol.map_err(|refusal| refusal.field("symbol"))?.filter(|symbol| !symbol.is_none());
+    let IngestQuery(options) = IngestQuery::of(&pairs)?;
+    Ok(Json(service.post_prices(&caller, body, symbol, options).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -31,12 +31,19 @@ impl<S: Send + Sync> FromRequestParts<S> for IngestQuery {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let mut options = IngestOptions::default();
-        if parts.uri.query().is_some() {
-            let Query(pairs) = Query::<Vec<(String, String)>>::from_request_parts(parts, state).await?;
-            let outcome = pairs.iter().try_for_each(|(name, value)| set_option(&mut options, name, value));
-            outcome.map_err(|refusal| Problem::refused(StatusCode::BAD_REQUEST, &refusal))?;
+        if parts.uri.query().is_none() {
+            return Ok(Self(IngestOptions::default()));
         }
+        let Query(pairs) = Query::<Vec<(String, String)>>::from_request_parts(parts, state).await?;
+        Self::of(&pairs)
+    }
+}
+
+impl IngestQuery {
+    pub fn of(pairs: &[(String, String)]) -> Result<Self, Problem> {
+        let mut options = IngestOptions::default();
+        let outcome = pairs.iter().try_for_each(|(name, value)| set_option(&mut options, name, value));
+        outcome.map_err(|refusal| Problem::refused(StatusCode::BAD_REQUEST, &refusal))?;
         Ok(Self(options))
     }
 }
@@ -68,7 +75,8 @@ impl IntoParams for IngestQuery {
                 (
                     "correct",
                     flag(),
-                    "Replaces stored values that differ, keeping the old ones in the audit log.",
+                    "Replaces stored values that differ, keeping the old ones in the audit log. \
+                     Also admits an outcome that leaps far into the future.",
                 ),
                 ("create", flag(), "Creates the models that do not exist, with default settings."),
                 ("wait", flag(), "Answers only once the verdicts cover these rows."),

@@ -27,7 +27,7 @@ mod walk;
 
 pub use admit::{Admitted, Batch, Split, admit};
 pub use alert::{Alert, CLOSE_MESSAGE, FILL_MESSAGE, read_alert};
-pub use cells::parse_time;
+pub use cells::{parse_time, symbol_named};
 pub use columns::{ColumnChoice, model_id_from};
 pub use document::{read_json, read_summary};
 pub use export::{CsvWriter, Exported, quote_cell, text_cell};
@@ -38,4 +38,5 @@ pub use options::{DateOrder, DecimalMark, Limits, ReadOptions, Wide};
 pub use period::{period_span, second_date};
 pub use prices::{PriceUpload, read_prices};
 pub use upload::{ModelUpload, Upload, read};
+pub use values::RowCheck;
 pub use walk::Origin;

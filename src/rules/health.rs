@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::Subject;
 use super::fold::Fold;
+use super::notes::notes;
 use crate::domain::{
     History, Kind, ModelId, Period, PeriodTime, Reason, Row, Settings, Status, Time, Transition,
 };
@@ -37,6 +38,9 @@ pub struct Health {
     pub reasons: Vec<Reason>,
     /// Rules that cannot be judged now. They do not block `healthy`, and never clear a flag.
     pub unknown_rules: Vec<UnknownRule>,
+    /// Remarks on settings that do less than they seem to. Left out when there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// By scope, then by key. A null has its reason in `undefined`.
     #[schema(value_type = HashMap<String, HashMap<String, FigureOrNull>>)]
     pub metrics: IndexMap<Scope, Figures>,
@@ -108,6 +112,7 @@ pub fn health(subject: &Subject) -> Health {
         policy_version: policy.version.clone(),
         reasons: fold.reasons(),
         unknown_rules: unknown_rules(&fold),
+        notes: notes(subject),
         metrics,
         undefined,
         studies: Studies::of(

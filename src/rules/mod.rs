@@ -7,6 +7,7 @@ mod fold;
 mod health;
 mod judge;
 mod message;
+mod notes;
 mod parser;
 mod policy;
 mod rehearsal;

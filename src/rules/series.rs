@@ -6,8 +6,9 @@ use utoipa::ToSchema;
 
 use super::fold::Fold;
 use super::{Subject, parser};
-use crate::domain::{PeriodTime, Refusal, Status};
+use crate::domain::{PeriodTime, Refusal, Status, Time};
 use crate::metrics::book::scorable;
+use crate::metrics::{Scope, find};
 
 const MAX_KEYS: usize = 32;
 
@@ -31,6 +32,27 @@ pub struct Series {
     pub values: IndexMap<String, Vec<Option<f64>>>,
 }
 
+impl Series {
+    /// The part from one time to another, both included.
+    pub fn between(self, first: Time, last: Time) -> Self {
+        let end = self.times.partition_point(|at| at.time <= last);
+        let part = self.times[..end].partition_point(|at| at.time < first)..end;
+        Self {
+            times: self.times[part.clone()].to_vec(),
+            status: self.status[part.clone()].to_vec(),
+            values: self.values.into_iter().map(|(key, all)| (key, all[part.clone()].to_vec())).collect(),
+        }
+    }
+}
+
+/// Gives a bare key, such as `hit_rate`, the scope that moves through time.
+fn with_scope(key: &str) -> String {
+    let lower = key.to_ascii_lowercase();
+    let mut scopes = [Scope::Rolling, Scope::Decay, Scope::Feed].into_iter();
+    let scope = scopes.find(|&scope| find(scope, &lower).is_some());
+    scope.map_or_else(|| key.to_owned(), |scope| format!("{scope}.{key}"))
+}
+
 /// `keys` are metrics that rules may use, such as `rolling.hit_rate`. None gives [`DEFAULT_SERIES`].
 pub fn series(subject: &Subject, keys: &[&str]) -> Result<Series, Refusal> {
     if keys.len() > MAX_KEYS {
@@ -38,8 +60,9 @@ pub fn series(subject: &Subject, keys: &[&str]) -> Result<Series, Refusal> {
             .field("metrics"));
     }
     let keys = if keys.is_empty() { &DEFAULT_SERIES } else { keys };
-    let references =
-        keys.iter().map(|key| parser::reference(key.trim()).map_err(|refusal| refusal.field("metrics")));
+    let references = keys
+        .iter()
+        .map(|key| parser::reference(&with_scope(key.trim())).map_err(|refusal| refusal.field("metrics")));
     let references = references.collect::<Result<Vec<_>, _>>()?;
 
     let (mut fold, _) = Fold::start(subject);

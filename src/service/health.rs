@@ -92,6 +92,17 @@ pub enum HealthReply {
     Unscored(Unscored),
 }
 
+impl From<HealthReply> for Verdict {
+    fn from(reply: HealthReply) -> Self {
+        match reply {
+            HealthReply::Scored(report) => {
+                Self { status: report.health.status, as_of: report.health.as_of, flags: report.flags }
+            }
+            HealthReply::Unscored(unscored) => unscored.verdict,
+        }
+    }
+}
+
 impl Service {
     pub async fn verdict(&self, caller: &Caller, id: &ModelId, wait: bool) -> Result<Verdict> {
         caller.may_see_verdict(id)?;
@@ -135,11 +146,21 @@ impl Service {
         .await
     }
 
-    pub async fn series(&self, caller: &Caller, id: &ModelId, keys: Vec<String>) -> Result<Series> {
+    pub async fn series(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        keys: Vec<String>,
+        from: Option<Stamp>,
+        to: Option<Stamp>,
+    ) -> Result<Series> {
         let loaded = self.load_model(caller, id).await?;
+        let settings = &loaded.listed.model.settings;
+        let first = from.map_or(Time(i64::MIN), |from| settings.place(from));
+        let last = to.map_or(Time(i64::MAX), |to| last_moment(to, settings));
         let series =
             move || rules::series(&loaded.subject(), &keys.iter().map(String::as_str).collect::<Vec<_>>());
-        Ok(self.compute(series).await??)
+        Ok(self.compute(series).await??.between(first, last))
     }
 
     async fn standing_of(&self, id: &ModelId, wait: bool) -> Result<Listed> {

@@ -16,6 +16,7 @@ pub mod prices;
 pub mod readiness;
 pub mod rehearsal;
 pub mod replays;
+pub mod retraction;
 mod scheduler;
 pub mod sessions;
 mod studies;

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::health::Verdict;
 use super::scheduler::announce;
 use super::{Caller, Error, Result, Service};
-use crate::domain::{BacktestSummary, ModelId, Period, Reason, Refusal, Settings, Time};
+use crate::domain::{BacktestSummary, ModelId, Period, Reason, Refusal, Row, Settings, Time};
 use crate::input;
 use crate::rules::{self, Headline, Policy};
 use crate::store::fleet::{self, FleetFilter, FleetStart};
@@ -260,11 +260,35 @@ async fn patched(
         let refusal = Refusal::conflict("setting_in_use", "this would change the meaning of stored rows");
         return Err(refusal.field(field).remedy("add `?correct=true` if the setting was wrong").into());
     }
-    if old.period != new.period {
+    let mut changed = changes.into_iter().filter(|&(field, changed)| changed && field != "timezone");
+    if let Some((field, _)) = changed.next() {
         let stored = observations::read(conn, &[Span::since(model.key, Time::MIN)]).await?;
-        check_times_fit(new.period(), stored.values().flatten().map(|entry| entry.row.time))?;
+        let rows = stored.values().flatten().map(|entry| &entry.row);
+        if old.period != new.period {
+            check_times_fit(new.period(), rows.clone().map(|row| row.time))?;
+        }
+        check_values_fit(&new, field, rows)?;
     }
     Ok(new)
+}
+
+/// Stored rows must pass the check that they would meet if they were posted under the new settings.
+fn check_values_fit<'a>(
+    new: &Settings,
+    changed: &str,
+    mut rows: impl Iterator<Item = &'a Row>,
+) -> Result<(), Refusal> {
+    let row_check = input::RowCheck::new(new);
+    rows.try_for_each(|row| {
+        row_check.check(row).map_err(|fault| {
+            let parts = [&fault.field, &fault.value].into_iter().flatten().map(String::as_str);
+            let (time, what) = (new.period().label(row.time), parts.collect::<Vec<_>>().join(" "));
+            let cause = format!("the stored row of {time} would make no sense ({what}: {})", fault.cause);
+            Refusal::conflict("setting_in_use", cause)
+                .field(changed)
+                .remedy("correct or retract such rows first, or start a new model")
+        })
+    })
 }
 
 /// Stored times keep their place, so a longer period must not put two of them in one.
@@ -278,7 +302,9 @@ fn check_times_fit(period: Period, times: impl Iterator<Item = Time>) -> Result<
         }
         match previous.replace(time) {
             Some(other) if other != time && input::period_span(period, time).contains(&other) => {
-                return Err(input::second_date(period, other, time));
+                let cause = input::second_date(period, other, time).cause.clone();
+                let refusal = Refusal::conflict("setting_in_use", cause).field("period");
+                return Err(refusal.remedy("retract one of the two rows, or keep a shorter period"));
             }
             _ => {}
         }

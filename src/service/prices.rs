@@ -70,13 +70,23 @@ impl Price {
 
 impl Service {
     /// Stores a body of bars, whole or not at all, and queues the models that read them.
-    pub async fn post_prices(&self, caller: &Caller, body: Bytes, options: IngestOptions) -> Result<Receipt> {
+    pub async fn post_prices(
+        &self,
+        caller: &Caller,
+        body: Bytes,
+        symbol: Option<Symbol>,
+        options: IngestOptions,
+    ) -> Result<Receipt> {
         caller.may_post_prices()?;
         let (service, caller) = (self.clone(), caller.clone());
         let wait = options.wait;
         let (receipt, readers) = run_to_the_end(async move {
             let (upload, _turn) = service.parse_in_turn(&body, &options.read, input::read_prices).await?;
-            service.store_prices(&caller, &upload.prices, options.correct).await
+            let feed = match symbol {
+                Some(symbol) => renamed(upload.prices, symbol)?,
+                None => upload.prices,
+            };
+            service.store_prices(&caller, &feed, options.correct).await
         })
         .await?;
         if wait {
@@ -123,6 +133,15 @@ impl Service {
             self.db.run(async |conn| prices::page(conn, symbol, (time, place & 1 == 1), limit).await).await?;
         Ok(bars.iter().map(|bar| Price::of(symbol, bar)).collect())
     }
+}
+
+/// One symbol's bars under another name.
+fn renamed(feed: Prices, symbol: Symbol) -> Result<Prices, Refusal> {
+    if feed.len() > 1 {
+        let refusal = Refusal::invalid("many_symbols", format!("the body holds {} symbols", feed.len()));
+        return Err(refusal.field("symbol").remedy("leave `?symbol=` out, or send one symbol's bars"));
+    }
+    Ok(feed.into_values().map(|bars| (symbol.clone(), bars)).collect())
 }
 
 /// Gives how many bars were stored, and the earliest time that changed for each symbol.

@@ -19,6 +19,7 @@ pub mod policies;
 pub mod prices;
 pub mod private_postgres;
 pub mod progress;
+pub mod retraction;
 pub mod sessions;
 pub mod standings;
 pub mod tradingview;

@@ -45,6 +45,7 @@ pub fn view(report: &ModelReport, decision_form: Markup) -> Markup {
                     Some(false) => p { strong { "Bots that ask are told to open nothing new." } },
                     _ => {}
                 }
+                @for note in &health.notes { p.muted { (parts::with_code(note)) } }
                 @if !health.unknown_rules.is_empty() {
                     details.small {
                         summary { (text::counted(health.unknown_rules.len() as u64, "rule")) " cannot be judged" }

@@ -9,6 +9,10 @@ use crate::store::progress::Progress;
 
 /// Up to this many rows are looked up one by one, since they may lie years apart.
 const SEPARATE_LOOKUPS: usize = 64;
+/// No market shuts for this long, while a mistyped year is further.
+const LONGEST_LEAP_DAYS: i64 = 200;
+/// A date begins this much sooner in the furthest time zone than in UTC.
+const EARLIEST_ZONE: i64 = 14 * Time::HOUR;
 
 /// What is stored for one model, as far as a batch could touch it.
 pub struct Ledger<'a> {
@@ -83,6 +87,10 @@ impl Ledger<'_> {
                 let judged = self
                     .check_phase(phase, row.time)
                     .and_then(|()| self.check_spacing(place, row.time))
+                    .and_then(|()| match (phase, on_conflict) {
+                        (Phase::Live, OnConflict::Refuse) => self.check_leap(&changes.progress, row, now),
+                        _ => Ok(()),
+                    })
                     .and_then(|()| self.take(&mut changes, place, phase, row, on_conflict, now));
                 judged.map_err(|refusal| Origin::blame(*origin, doubt_period(refusal, admitted)))?;
             }
@@ -123,6 +131,24 @@ impl Ledger<'_> {
             Some(other) => Err(input::second_date(period, other, time)),
             None => Ok(()),
         }
+    }
+
+    /// A mistyped year would become the last period scored, and so the anchor of every decision.
+    fn check_leap(&self, so_far: &Progress, row: &Row, now: Time) -> Result<(), Refusal> {
+        let is_foretold = row.realised.is_some() && row.time.0 > now.0 + EARLIEST_ZONE;
+        let is_far_back = |last: &Time| row.time.0 - last.0 > LONGEST_LEAP_DAYS * Time::DAY;
+        let Some(last) = so_far.last_time().filter(|last| is_foretold && is_far_back(last)) else {
+            return Ok(());
+        };
+        let period = self.settings.period();
+        let cause = format!(
+            "an outcome dated in the future, more than {LONGEST_LEAP_DAYS} days after the row of {}",
+            period.label(last)
+        );
+        Err(Refusal::invalid("future_outcome", cause)
+            .field("time")
+            .value(period.label(row.time))
+            .remedy("check the date; if it is meant, an admin can post it with `?correct=true`"))
     }
 
     fn take(

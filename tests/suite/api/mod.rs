@@ -8,6 +8,7 @@ pub mod fixtures;
 mod fleet;
 mod ingest;
 mod limits;
+mod mistakes;
 mod models;
 mod policies;
 mod problems;

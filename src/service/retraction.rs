@@ -1,0 +1,99 @@
+//! Takes back live rows that should never have been posted.
+
+use serde::Serialize;
+use serde_json::json;
+use sqlx::PgConnection;
+use utoipa::ToSchema;
+
+use super::export::exported;
+use super::models::{lock_one, refuse_archived};
+use super::{Caller, Error, Result, Service, off_thread};
+use crate::domain::{ModelId, Phase, Stamp, Symbol, Time};
+use crate::rules;
+use crate::store::models::Model;
+use crate::store::observations::{self, Append, Entry, Span};
+use crate::store::progress::{self, FROM_THE_START};
+use crate::store::{audit, retraction};
+
+const ROWS_AN_ENTRY: usize = 100;
+
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
+pub struct Retracted {
+    /// Rows removed.
+    pub retracted: usize,
+    /// Decisions moved back to the period that is now the last one scored.
+    pub reanchored: usize,
+}
+
+impl Service {
+    /// Removes the live rows of one time: those of `symbol`, or else all of them.
+    pub async fn retract(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        stamp: Stamp,
+        symbol: Option<&Symbol>,
+    ) -> Result<Retracted> {
+        caller.may_administer()?;
+        let size = self.find_listed(id).await?.model.progress.rows();
+        let _turn = self.wait_for_turn(&self.histories).await?;
+        let retract = async |conn: &mut PgConnection| -> Result<_> {
+            let listed = lock_one(conn, id).await?;
+            let model = listed.model.clone();
+            refuse_archived(&model)?;
+            let time = model.settings.place(stamp);
+            let old = live_rows_at(conn, &model, time, symbol).await?;
+            let mut progress = model.progress;
+            progress.logged -= retraction::delete_live(conn, model.key, time, symbol).await?;
+
+            let loaded = self.load_since(conn, vec![(listed, Time::MIN)]).await?.remove(0);
+            progress.live_start = loaded.history.live.first().map(|row| row.time);
+            progress.live_end = loaded.history.live.last().map(|row| row.time);
+            let (last_scored, mut moved) = off_thread(move || {
+                (rules::replay(&loaded.subject()).standing.last_period, loaded.decision_log)
+            })
+            .await?;
+            // A decision whose period is never reached would never be applied.
+            moved.retain(|made| made.anchor.map(|anchor| anchor.time) > last_scored);
+            if !moved.is_empty() {
+                retraction::reanchor(conn, model.key, last_scored).await?;
+                let anchor = last_scored.map(|time| model.settings.period().label(time));
+                let detail = json!({"old": moved, "anchor": anchor});
+                audit::record(conn, &caller.name, "decisions.reanchored", Some(id), detail).await?;
+            }
+
+            let append =
+                Append { model: model.key, progress, changed_from: FROM_THE_START, entries: Vec::new() };
+            observations::append_in_bulk(conn, &[append]).await?;
+            progress::mark_for_replay(conn, &[model.key]).await?;
+            let rows: Vec<_> = old.iter().map(|entry| exported(&model, entry)).collect();
+            let entries: Vec<_> =
+                rows.chunks(ROWS_AN_ENTRY).map(|rows| (Some(id), json!({"rows": rows}))).collect();
+            audit::record_many(conn, &caller.name, "rows.retracted", &entries).await?;
+            Ok(Retracted { retracted: old.len(), reanchored: moved.len() })
+        };
+        let retracted = self.db.sized(size).transaction(retract).await?;
+        self.forget_cached_model(id);
+        self.wake_scheduler();
+        Ok(retracted)
+    }
+}
+
+/// At least one.
+async fn live_rows_at(
+    conn: &mut PgConnection,
+    model: &Model,
+    time: Time,
+    symbol: Option<&Symbol>,
+) -> Result<Vec<Entry>> {
+    let span = Span { last: (Time(time.0 + 1), Symbol::default()), ..Span::since(model.key, time) };
+    let mut found = observations::read(conn, &[span]).await?.remove(&model.key).unwrap_or_default();
+    found.retain(|Entry { row, phase, .. }| {
+        *phase == Phase::Live && row.time == time && symbol.is_none_or(|symbol| row.symbol == *symbol)
+    });
+    if found.is_empty() {
+        let label = model.settings.period().label(time);
+        return Err(Error::not_found("unknown_row", format!("no live row at {label} matches")));
+    }
+    Ok(found)
+}

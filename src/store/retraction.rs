@@ -1,0 +1,29 @@
+//! Removes live rows of a locked model, and moves the decisions that rested on them.
+//!
+//! The model is given by a subquery. Named outright, it would let Citus route each statement to one worker
+//! and commit there in one phase, before the coordinator.
+
+use sqlx::PgConnection;
+
+use super::ModelKey;
+use crate::domain::{Symbol, Time};
+
+/// Removes every revision, and gives the number of entries that was.
+pub async fn delete_live(
+    conn: &mut PgConnection,
+    model: ModelKey,
+    time: Time,
+    symbol: Option<&Symbol>,
+) -> sqlx::Result<i64> {
+    let sql = "DELETE FROM observation_log
+               WHERE model IN (SELECT $1::int) AND time = $2 AND live AND ($3::text IS NULL OR symbol = $3)";
+    let query = sqlx::query(sql).bind(model).bind(time).bind(symbol.map(Symbol::as_str));
+    Ok(query.execute(conn).await?.rows_affected() as i64)
+}
+
+/// Moves the anchors that lie after `last` to it.
+pub async fn reanchor(conn: &mut PgConnection, model: ModelKey, last: Option<Time>) -> sqlx::Result<()> {
+    let sql = "UPDATE decisions SET anchor = $2::timestamptz
+               WHERE model IN (SELECT $1::int) AND ($2 IS NULL OR anchor > $2)";
+    sqlx::query(sql).bind(model).bind(last).execute(conn).await.map(drop)
+}
