@@ -20,7 +20,8 @@ test-rust:
 
 test-python: .venv/installed tests/browser/node_modules
 	@scripts/need cc postgres chromium curl
-	cargo build --locked
+	@# This builds the binary as `cargo test` does, so it is built once.
+	cargo test --locked --no-run
 	.venv/bin/pytest
 
 lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type checkers
