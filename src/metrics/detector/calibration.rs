@@ -15,6 +15,8 @@ use crate::stats::moments::{Moments, shape};
 const HEAD_START: f64 = 0.2;
 /// The most that it starts from, for a model whose own backtest does not pay its costs.
 const UNPAID_HEAD_START: f64 = 0.85;
+/// The share of its edge that the sharp score may owe to a hit rate under a half.
+const MOST_FROM_MISSES: f64 = 0.2;
 /// Calls that a backtest needs to give an edge, and to choose between the scores.
 const CALLS_FOR_EDGE: usize = 10;
 const CALLS_FOR_SHARP: usize = 100;
@@ -101,6 +103,27 @@ impl Trimming {
     }
 }
 
+/// The size of move below which the backtest is clearly more wrong than right, or zero. A model that
+/// is paid on the big days is judged more sharply by how far each move passes that size.
+fn small_move(periods: &[Scaled], lags: usize) -> f64 {
+    let (mut sum, mut signs, mut squares, mut sizes, mut weights) = (0.0, 0.0, 0.0, 0.0, 0.0);
+    for it in periods.iter().filter(|it| it.payoff != 0.0) {
+        let (score, sign) =
+            (it.conviction * it.payoff.clamp(-SHARP_CLIP, SHARP_CLIP), it.conviction.copysign(it.payoff));
+        (sum, signs) = (sum + score, signs + sign);
+        (squares, sizes, weights) = (squares + score * score, sizes + score * sign, weights + sign * sign);
+    }
+    // What the bare sign adds to the score, by least squares.
+    let (extra, variance) = (signs - sum * sizes / squares, weights - sizes * sizes / squares);
+    if extra > -2.5 * (variance * (1 + lags) as f64).sqrt() || sum <= 0.0 {
+        return 0.0;
+    }
+    let of_sign = extra / variance;
+    // A low hit rate can outlast the edge, so it must never carry the score by itself.
+    let most = if signs < 0.0 { (MOST_FROM_MISSES * sum / -signs).min(1.0) } else { 1.0 };
+    (-of_sign / ((sum - of_sign * sizes) / squares)).clamp(0.0, most)
+}
+
 /// The edge per period that a summary implies, and its standard error.
 fn summary_edge(summary: &BacktestSummary, periods_per_year: f64) -> Option<(f64, f64)> {
     // A call earns the mean absolute return, which for a normal one is 0.8 of its volatility.
@@ -132,15 +155,18 @@ impl Detector {
             .then(|| Trimming::of(&scaled))
             .filter(|it| !it.hides_losses)
             .and_then(|trimming| {
-                let free = trial(Score::Sharp { cost_rate: 0.0 });
+                let small_move = small_move(&scaled, lags);
+                let free = trial(Score::Sharp { cost_rate: 0.0, small_move });
                 let advantage = (free.spread.edge() / gross.edge().max(floor)).clamp(1.0, 1.6);
-                let score =
-                    Score::Sharp { cost_rate: advantage * free.spread.deviation() / gross.deviation() };
+                let score = Score::Sharp {
+                    cost_rate: advantage * free.spread.deviation() / gross.deviation(),
+                    small_move,
+                };
                 let sharp = if has_costs { trial(score) } else { Trial { score, ..free } };
                 // The score must still show an edge when the P&L has lost what it can spare.
                 let spared = trimming.magnifies * (1.0 - budget.kept_edge) * net_edge;
                 let worth = worth_trading(sharp.spread.edge(), error).min(sharp.spread.edge() - spared);
-                (worth >= floor.max(0.9 * worth_trading(net_edge, error))).then_some((sharp, worth))
+                (worth >= floor.max(0.8 * worth_trading(net_edge, error))).then_some((sharp, worth))
             });
 
         let jumps = (calls >= CALLS_FOR_SHARP).then(|| {

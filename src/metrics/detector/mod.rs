@@ -46,7 +46,7 @@ enum Score {
     Plain,
     /// Weighed by conviction, with the tails trimmed: it shows a change sooner. Costs count at a
     /// rate that brings it to zero when they bring the P&L to zero.
-    Sharp { cost_rate: f64 },
+    Sharp { cost_rate: f64, small_move: f64 },
 }
 
 impl Score {
@@ -57,8 +57,10 @@ impl Score {
                 score: scaled.net().clamp(-PLAIN_CLIP, largest_gain),
                 weight: f64::from(scaled.in_market),
             },
-            Self::Sharp { cost_rate } => Mark {
-                score: scaled.conviction * scaled.payoff.clamp(-SHARP_CLIP, SHARP_CLIP)
+            Self::Sharp { cost_rate, small_move } => Mark {
+                score: scaled.conviction
+                    * (scaled.payoff.clamp(-SHARP_CLIP, SHARP_CLIP)
+                        - small_move * super::kinds::sign(scaled.payoff))
                     - cost_rate * scaled.cost.clamp(-SUSPECT, SUSPECT),
                 weight: scaled.conviction.powi(2),
             },

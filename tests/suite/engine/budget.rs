@@ -42,7 +42,10 @@ const KNOWN_GAPS: [&str; 2] = ["rare large losses", "one-year backtest"];
 
 /// As many models as make about this many periods.
 fn fleet_of(model: &Model, periods: f64) -> Fates {
-    model.fleet((periods / (model.year() * (model.live_years + 5.0))).clamp(60.0, 1500.0) as u64)
+    model.fleet(
+        (periods / (model.year() * (model.live_years + 5.0))).clamp(periods / 30_000.0, 1500.0).max(60.0)
+            as u64,
+    )
 }
 
 #[test]
@@ -154,6 +157,27 @@ fn a_model_whose_gains_go_in_rare_large_losses_is_retired() {
         println!("| losses of {size} volatilities | {retired:.2} |");
         assert!(retired >= 0.7, "{size}: {retired}");
     }
+}
+
+#[test]
+fn a_low_hit_rate_that_outlasts_the_edge_does_not_keep_a_model_alive() {
+    // Exponential returns lose on most days, whatever their mean.
+    let model = Model { kind: Kind::Pnl, live_years: 4.0, ..Model::default() };
+    let with_live_sharpe = |live_sharpe: f64| {
+        Fates::of(300, 252.0, |seed| {
+            let (mut history, mut random) = (model.history(seed), ChaCha8Rng::seed_from_u64(!seed));
+            for (rows, sharpe) in [(&mut history.backtest, 2.0), (&mut history.live, live_sharpe)] {
+                for row in rows {
+                    let gain = random.sample::<f64, _>(rand_distr::Exp1) * (1.0 + sharpe / 252_f64.sqrt());
+                    row.realised = (0.01 * (gain - 1.0)).into();
+                }
+            }
+            (model.settings(), history)
+        })
+    };
+    let (healthy, dead) = (with_live_sharpe(2.0).retired(), with_live_sharpe(0.0).retired());
+    println!("| skewed to gains: healthy, dead | {healthy:.2} | {dead:.2} |");
+    assert!(healthy <= 0.04 && dead >= 0.6, "{healthy} {dead}");
 }
 
 #[test]
