@@ -80,7 +80,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    #[inline]
+    #[inline(always)]
     fn holds(&self, read: &impl Fn(usize) -> f64) -> Option<bool> {
         let order = self.left.value(read).partial_cmp(&self.right.value(read))?;
         Some(match self.relation {
@@ -98,7 +98,7 @@ pub struct Condition(pub Vec<Vec<Comparison>>);
 
 impl Condition {
     /// `None` is unknown. One clause that fails settles it, whatever else is unknown.
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, read: &impl Fn(usize) -> f64) -> Option<bool> {
         let mut all = Some(true);
         'clauses: for clause in &self.0 {

@@ -36,6 +36,19 @@ impl<'a> Dialect<'a> {
 
     #[inline]
     pub fn stamp(&self, cell: &Cell) -> Result<Stamp, Refusal> {
+        match cell {
+            Cell::Text(text)
+                if text.len() == 10
+                    && let Some(date) = super::time::iso_date(text) =>
+            {
+                within_range(Stamp::Date(date))
+            }
+            _ => self.stamp_in_any_spelling(cell),
+        }
+    }
+
+    #[inline(never)]
+    fn stamp_in_any_spelling(&self, cell: &Cell) -> Result<Stamp, Refusal> {
         let times = || self.times.get_or_init(|| self.survey_times()).as_ref().map_err(Refusal::clone);
         let order = || self.options.date_order.map_or_else(|| Ok(times()?.order), |given| Ok(Some(given)));
         let could_be_number = |text: &str| text.as_bytes().get(4) != Some(&b'-');

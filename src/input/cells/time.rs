@@ -123,7 +123,7 @@ fn ordered(parts: Unordered, order: Option<DateOrder>) -> Result<Time, Refusal> 
 }
 
 #[inline]
-fn iso_date(text: &str) -> Option<Time> {
+pub fn iso_date(text: &str) -> Option<Time> {
     let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text.as_bytes().first_chunk()? else { return None };
     let digits = [y0, y1, y2, y3, m0, m1, d0, d1].map(|digit| i64::from(digit.wrapping_sub(b'0')));
     let [y0, y1, y2, y3, m0, m1, d0, d1] = digits;

@@ -205,8 +205,15 @@ impl Sums {
         let scale = (self.forecasts.squares * self.outcomes.squares).sqrt();
         let own = self.own / scale;
 
-        let largest =
-            self.later.iter().fold(0.0, |most, sum| if sum.abs() > most { sum.abs() } else { most });
+        // Four running maxima, which one vector instruction updates together.
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
+        let lanes = self
+            .later
+            .as_chunks::<4>()
+            .0
+            .iter()
+            .fold([0.0; 4], |most, sums| std::array::from_fn(|i| larger(sums[i].abs(), most[i])));
+        let largest = lanes.into_iter().fold(0.0, larger);
         let lag = self.later.iter().position(|sum| sum.abs() == largest).unwrap_or(0);
         let error =
             (f64::from(self.later_squares[lag]).sqrt() / scale).max(self.outcomes.count.sqrt().recip());
