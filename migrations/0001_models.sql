@@ -57,6 +57,8 @@ CREATE TABLE edgewatch.progress (
     backtest_end timestamptz,
     live_start   timestamptz,
     live_end     timestamptz,
+    -- No later live row has an outcome, so a verdict need not read the forecasts that wait beyond it.
+    outcome_end  timestamptz,
     -- When live rows last came.
     written_at   timestamptz,
     -- The earliest time written since the last claim, and before it. '1800-01-01' asks for a replay.

@@ -262,7 +262,7 @@ async fn patched(
     }
     let mut changed = changes.into_iter().filter(|&(field, changed)| changed && field != "timezone");
     if let Some((field, _)) = changed.next() {
-        let stored = observations::read(conn, &[Span::since(model.key, Time::MIN)]).await?;
+        let stored = observations::read(conn, &[Span::between(model.key, Time::MIN, Time::MAX)]).await?;
         let rows = stored.values().flatten().map(|entry| &entry.row);
         if old.period != new.period {
             check_times_fit(new.period(), rows.clone().map(|row| row.time))?;

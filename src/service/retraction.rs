@@ -86,7 +86,7 @@ async fn live_rows_at(
     time: Time,
     symbol: Option<&Symbol>,
 ) -> Result<Vec<Entry>> {
-    let span = Span { last: (Time(time.0 + 1), Symbol::default()), ..Span::since(model.key, time) };
+    let span = Span::between(model.key, time, time);
     let mut found = observations::read(conn, &[span]).await?.remove(&model.key).unwrap_or_default();
     found.retain(|Entry { row, phase, .. }| {
         *phase == Phase::Live && row.time == time && symbol.is_none_or(|symbol| row.symbol == *symbol)

@@ -7,9 +7,10 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::prices::{Pricing, derive_outcomes, rows_needed_from};
 use super::{Caller, Error, Result, Service};
-use crate::domain::{Decision, History, ModelId, Phase, Time};
+use crate::domain::{Decision, History, ModelId, Outcomes, Phase, Time};
 use crate::rules::{Policy, Subject};
 use crate::store::decisions::{self, RecordedDecision};
+use crate::store::models::Model;
 use crate::store::observations::{self, Entry, Span};
 use crate::store::standings::{self, Listed};
 
@@ -65,18 +66,43 @@ impl Service {
         Ok(loaded)
     }
 
-    /// Each model with its rows from the time given on. Every history that is judged is read here.
     pub(super) async fn load_since(
         &self,
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        let spans: Vec<_> = wanted
-            .iter()
-            .map(|(listed, since)| {
-                Span::since(listed.model.key, rows_needed_from(&listed.model.settings, *since))
-            })
-            .collect();
+        self.load_until(conn, wanted, |_| None).await
+    }
+
+    /// Leaves out the forecasts that wait beyond the last posted outcome: they change no verdict.
+    pub(super) async fn load_for_verdicts(
+        &self,
+        conn: &mut PgConnection,
+        wanted: Vec<(Listed, Time)>,
+    ) -> Result<Vec<LoadedModel>> {
+        let last_outcome = |model: &Model| {
+            // A retraction can leave the mark behind, where a backtest may since have been put.
+            let end = model.progress.outcome_end?.max(model.progress.backtest_end.unwrap_or(Time::MIN));
+            (model.settings.outcomes == Outcomes::Posted).then_some(end)
+        };
+        self.load_until(conn, wanted, last_outcome).await
+    }
+
+    /// Each model with its rows from the time given on. Every history that is judged is read here.
+    async fn load_until(
+        &self,
+        conn: &mut PgConnection,
+        wanted: Vec<(Listed, Time)>,
+        until: fn(&Model) -> Option<Time>,
+    ) -> Result<Vec<LoadedModel>> {
+        let span = |(Listed { model, .. }, since): &(Listed, Time)| {
+            Span::between(
+                model.key,
+                rows_needed_from(&model.settings, *since),
+                until(model).unwrap_or(Time::MAX),
+            )
+        };
+        let spans: Vec<_> = wanted.iter().map(span).collect();
         let mut rows = observations::read(conn, &spans).await?;
         let models: Vec<_> = wanted.iter().map(|(listed, _)| &listed.model).collect();
         let mut decided = decisions::read(conn, &models).await?;

@@ -31,7 +31,7 @@ macro_rules! select_models {
     ($columns:literal, $rest:literal) => {
         concat!(
             "SELECT m.*, p.version, p.epoch, p.evaluated, p.logged, p.backtest_end, p.live_start, p.live_end,
-                    p.written_at, clock_timestamp() AS read_at,
+                    p.outcome_end, p.written_at, clock_timestamp() AS read_at,
                     (SELECT version FROM policies WHERE name = m.settings ->> 'policy') AS policy_version",
             $columns,
             " FROM models m JOIN progress p ON p.model = m.key ",

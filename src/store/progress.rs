@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use sqlx::PgConnection;
 
 use super::{ModelKey, column};
-use crate::domain::{Phase, Time};
+use crate::domain::{Phase, Row, Time};
 
 /// As the earliest time changed, this asks for the whole history to be replayed.
 pub const FROM_THE_START: Time = Time::MIN;
@@ -21,6 +21,7 @@ pub struct Progress {
     pub backtest_end: Option<Time>,
     pub live_start: Option<Time>,
     pub live_end: Option<Time>,
+    pub outcome_end: Option<Time>,
     pub written_at: Option<Time>,
 }
 
@@ -40,13 +41,15 @@ impl Progress {
     }
 
     /// Counts in one more row of the log.
-    pub fn include(&mut self, phase: Phase, time: Time) {
+    pub fn include(&mut self, phase: Phase, row: &Row) {
+        let time = row.time;
         self.logged += 1;
         match phase {
             Phase::Backtest => self.backtest_end = self.backtest_end.max(Some(time)),
             Phase::Live => {
                 self.live_start = Some(self.live_start.map_or(time, |start| start.min(time)));
                 self.live_end = self.live_end.max(Some(time));
+                self.outcome_end = self.outcome_end.max(row.realised.get().map(|_| time));
             }
         }
     }

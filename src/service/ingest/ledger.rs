@@ -177,7 +177,7 @@ impl Ledger<'_> {
         if phase == Phase::Live && entry.row.forecast != forecast_before && row.arrival == Arrival::Unknown {
             entry.row.arrival = lateness::arrival(self.settings, &entry.row, now);
         }
-        changes.progress.include(phase, row.time);
+        changes.progress.include(phase, &entry.row);
         changes.entries.push(entry);
         Ok(())
     }

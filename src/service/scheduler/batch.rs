@@ -82,7 +82,7 @@ impl Service {
                 ((listed, since), (claim, checkpoint))
             };
             let (wanted, starts): (_, Vec<_>) = tasks.into_iter().map(start).unzip();
-            Ok(self.load_since(conn, wanted).await?.into_iter().zip(starts))
+            Ok(self.load_for_verdicts(conn, wanted).await?.into_iter().zip(starts))
         };
         let loaded = self.db.sized(rows).run(load).await?;
         let quiet = self.config.scheduler.quiet;

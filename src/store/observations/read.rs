@@ -19,8 +19,9 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn since(model: ModelKey, time: Time) -> Self {
-        Self { model, first: (time, Symbol::default()), last: (Time(Time::MAX.0 + 1), Symbol::default()) }
+    /// Every symbol at these times and between them.
+    pub fn between(model: ModelKey, first: Time, last: Time) -> Self {
+        Self { model, first: (first, Symbol::default()), last: (Time(last.0 + 1), Symbol::default()) }
     }
 }
 

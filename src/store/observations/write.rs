@@ -64,13 +64,14 @@ async fn advance(
         WITH moved AS (
             UPDATE progress p
             SET version = p.version + 1, logged = u.logged, backtest_end = u.backtest_end,
-                live_start = u.live_start, live_end = u.live_end,
+                live_start = u.live_start, live_end = u.live_end, outcome_end = u.outcome_end,
                 written_at = CASE WHEN u.live THEN clock_timestamp() ELSE p.written_at END,
                 changed_from = least(p.changed_from, u.changed_from),
                 due_at = CASE WHEN p.claim IS NULL THEN least(p.due_at, now()) ELSE p.due_at END
             FROM unnest($1::int[], $2::bigint[], $3::bigint[], $4::timestamptz[], $5::timestamptz[],
-                        $6::timestamptz[], $7::timestamptz[], $8::bool[])
-                 AS u (model, version, logged, backtest_end, live_start, live_end, changed_from, live)
+                        $6::timestamptz[], $7::timestamptz[], $8::bool[], $22::timestamptz[])
+                 AS u (model, version, logged, backtest_end, live_start, live_end, changed_from, live,
+                       outcome_end)
             CROSS JOIN LATERAL (
                 SELECT model FROM progress WHERE model = u.model AND version = u.version
                 FOR UPDATE SKIP LOCKED) free
@@ -105,6 +106,7 @@ async fn advance(
         .bind(column(entries, |(_, entry)| is_late(entry.row.arrival)))
         .bind(column(entries, |(_, entry)| entry.row.symbol.as_str()))
         .bind(column(entries, |(_, entry)| tags_as_json(&entry.row.tags)))
+        .bind(column(appends, |append| append.progress.outcome_end))
         .fetch_all(conn)
         .await
 }
