@@ -35,7 +35,7 @@ pub use formats::decode_text;
 pub use layout::{ColumnReading, Format, Layout};
 pub use merge::{Conflict, Merged, OnConflict, merge};
 pub use options::{DateOrder, DecimalMark, Limits, ReadOptions, Wide};
-pub use period::{period_span, second_date};
+pub use period::{longer_step, period_span, second_date};
 pub use prices::{PriceUpload, read_prices};
 pub use upload::{ModelUpload, Upload, read};
 pub use values::RowCheck;

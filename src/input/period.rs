@@ -34,17 +34,18 @@ pub(super) fn contradiction(cause: String) -> Refusal {
         .remedy("give one time for each period, or set `period` (--period) to the rows' own step")
 }
 
-/// Refuses sorted rows that have just one date in each week or month. Any other gaps may be a daily model's.
-pub(super) fn check_daily(rows: &[Row]) -> Result<(), Refusal> {
+/// A week or a month, if sorted rows have just one date in each. Any other gaps may be a daily model's.
+pub fn longer_step(rows: &[Row]) -> Option<Period> {
     let steps = || rows.windows(2).map(|pair| (pair[0].time, pair[1].time)).filter(|(a, b)| a != b);
     let fits = |period: &Period| steps().all(|(a, b)| period.span(a).end == period.span(b).start);
-    match [Period::Week, Period::Month].into_iter().find(fits) {
-        Some(own) if steps().count() + 1 >= MIN_DATES => {
-            Err(contradiction(format!("the model's period is 1d, but these dates are {own} apart"))
-                .remedy(format!("give daily rows, or set `period` (--period) to {own}")))
-        }
-        _ => Ok(()),
-    }
+    [Period::Week, Period::Month].into_iter().find(fits).filter(|_| steps().count() + 1 >= MIN_DATES)
+}
+
+pub(super) fn check_daily(rows: &[Row]) -> Result<(), Refusal> {
+    longer_step(rows).map_or(Ok(()), |own| {
+        Err(contradiction(format!("the model's period is 1d, but these dates are {own} apart"))
+            .remedy(format!("give daily rows, or set `period` (--period) to {own}")))
+    })
 }
 
 pub(super) fn measure(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Period {

@@ -16,7 +16,7 @@ use super::stored::{self, StoredModel, StoredPrice};
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
 use crate::cli::setup::{self, ModelSetup, Setup};
 use crate::cli::{progress, terminal};
-use crate::domain::{DecisionAction, ModelId, Outcomes, Refusal, Settings, Symbol};
+use crate::domain::{DecisionAction, ModelId, Outcomes, Period, Refusal, Settings, Symbol};
 use crate::input;
 use crate::rules::Policy;
 use crate::store::decisions::RecordedDecision;
@@ -120,7 +120,15 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
     let mut reader = csv::Reader::from_reader(&csv[..]);
     let (header, has_rows) = (reader.byte_headers()?.clone(), reader.byte_records().next().is_some());
     let is_priced = model.settings.outcomes == Outcomes::Prices;
-    let symbols = is_priced.then(|| model.history_in(&csv)).transpose()?.as_ref().map(stored::symbols_of);
+    let history = model.history_in(&csv)?;
+    let symbols = is_priced.then(|| stored::symbols_of(&history));
+    // Month ends that came one by one are stored as daily, which a whole batch of them would contradict.
+    let period = match model.settings.period {
+        Some(Period::Day) => {
+            input::longer_step(&[history.backtest, history.live].concat()).or(Some(Period::Day))
+        }
+        period => period,
+    };
 
     let mut decisions = model.decisions(remote)?;
     // Only a server remembers a hold, and the copy must not trade where the original may not.
@@ -132,7 +140,7 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
         timestamp: chrono::Utc::now(),
     }));
     let own = ModelSetup {
-        settings: setup::changes(&Settings::default(), &model.settings),
+        settings: setup::changes(&Settings::default(), &Settings { period, ..model.settings.clone() }),
         summary: model.summary,
         decisions,
     };

@@ -189,3 +189,17 @@ fn an_edited_export_keeps_its_settings_or_is_refused() {
         failure(edgewatch().args(["import", &saved("m.csv", trimmed.join("\n")), "--dry-run"]));
     assert!(code == 2 && message.contains("edgewatch_setup"), "{message}");
 }
+
+#[test]
+fn month_ends_that_came_one_by_one_survive_export_and_import() {
+    let (server, copy) = (Server::start(), Server::start());
+    server.create("monthly", json!({"kind": "pnl"}));
+    for (month, realised) in gains(15).into_iter().enumerate() {
+        let time = format!("{}-{:02}-28", 2020 + month / 12, 1 + month % 12);
+        server.send("monthly", json!({"time": time, "realised": realised}));
+    }
+    assert_eq!(server.health("monthly")["periods_per_year"], 12);
+    let file = saved("monthly.csv", &succeed(&mut server.cli(&["export"])));
+    copy.run_json(&["import", &file]);
+    assert_eq!(judgement(&copy.health("monthly")), judgement(&server.health("monthly")));
+}

@@ -11,6 +11,8 @@ Status = Literal["warming_up", "healthy", "review", "retire"]
 class Receipt:
     stored: int
     unchanged: int
+    #: Columns that were sent but not used.
+    ignored: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
