@@ -23,6 +23,8 @@ use crate::store::progress::{self, Progress};
 
 const MAX_QUEUED: usize = 4096;
 const MAX_GROUP: usize = 1024;
+/// Small beside the deadline for work on a connection, which all its groups share.
+const LONGEST_HOLD: Duration = Duration::from_millis(50);
 /// A group of this many requests is a crowd, and is remembered this long.
 const CROWD: usize = 12;
 const CROWD_MEMORY: Duration = Duration::from_millis(50);
@@ -89,25 +91,48 @@ impl Queue {
         while service.stopping.run_until_cancelled(self.requests.recv_many(&mut group, MAX_GROUP)).await
             > Some(0)
         {
+            let work =
+                async |conn: &mut PgConnection| self.commit_while_busy(conn, &service, &mut group).await;
+            if let Err(error) = service.db.run(work).await.map_err(Error::from) {
+                // The commit may or may not have happened.
+                self.known.clear();
+                for (_, reply) in group.drain(..) {
+                    reply.send(Err(error.clone())).ok();
+                }
+            }
+        }
+    }
+
+    /// Keeps one connection while requests keep coming: the pool would test it after each group, and
+    /// hand out another whose backend is cold. What is left in `group` has had no answer.
+    async fn commit_while_busy(
+        &mut self,
+        conn: &mut PgConnection,
+        service: &Service,
+        group: &mut Vec<Request>,
+    ) -> sqlx::Result<()> {
+        let started = Instant::now();
+        loop {
             if group.len() >= CROWD {
                 *service.intake.writer.last_crowd() = Some(Instant::now());
             }
             let jobs: Vec<&Job> = group.iter().map(|(job, _)| &**job).collect();
-            let answers =
-                service.db.run(async |conn| self.commit(conn, &jobs).await).await.map_err(Error::from);
-            // After a failure, the commit may or may not have happened.
-            if answers.is_err() || self.known.len() > CACHED_MODELS {
-                self.known.clear();
-            }
+            let answers = self.commit(conn, &jobs).await?;
             let mut stored = 0;
-            for (place, (_, reply)) in group.drain(..).enumerate() {
-                let answer = answers.as_ref().map(|answers| answers[place].clone()).map_err(Error::clone);
-                if let Ok(Answer::Stored(receipt)) = &answer {
+            for ((_, reply), answer) in group.drain(..).zip(answers) {
+                if let Answer::Stored(receipt) = &answer {
                     stored += receipt.stored;
                 }
-                reply.send(answer).ok();
+                reply.send(Ok(answer)).ok();
             }
             service.note_stored(stored);
+            if self.known.len() > CACHED_MODELS {
+                self.known.clear();
+            }
+            if self.requests.is_empty() || started.elapsed() > LONGEST_HOLD {
+                return Ok(());
+            }
+            self.requests.recv_many(group, MAX_GROUP).await;
         }
     }
 
