@@ -68,6 +68,8 @@ class Event:
 def known_fields(shape: type, document: Mapping[str, Any]) -> dict[str, Any]:
     """Leaves out the keys that a newer service adds."""
     values = {each.name: document.get(each.name) for each in fields(shape)}
+    if "ignored" in values:
+        values["ignored"] = document.get("ignored", [])
     if "reasons" in values:
         values["reasons"] = [Reason(**known_fields(Reason, reason)) for reason in document.get("reasons", [])]
     return values
