@@ -199,7 +199,7 @@ fn month_ends_that_came_one_by_one_survive_export_and_import() {
         server.send("monthly", json!({"time": time, "realised": realised}));
     }
     assert_eq!(server.health("monthly")["periods_per_year"], 12);
-    let file = saved("monthly.csv", &succeed(&mut server.cli(&["export"])));
+    let file = saved("monthly.csv", succeed(&mut server.cli(&["export"])));
     copy.run_json(&["import", &file]);
     assert_eq!(judgement(&copy.health("monthly")), judgement(&server.health("monthly")));
 }
