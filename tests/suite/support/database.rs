@@ -135,6 +135,9 @@ impl Database {
     }
 
     fn distribute(&self, coordinator: &(String, i32), workers: &[(String, i32)]) {
+        // Adding a node rewrites roles, which all databases share, and two such rewrites collide.
+        static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         let mut citus = edgewatch();
         citus.env("DATABASE_URL", self.url.as_str()).env("EDGEWATCH_DATABASE__TIMEOUT_SECONDS", "60");
         citus.args(["citus", &format!("--coordinator={}:{}", coordinator.0, coordinator.1)]);
