@@ -3,6 +3,7 @@
 use chrono::{Datelike, Months};
 use serde::{Deserialize, Serialize};
 
+use super::book::scorable;
 use crate::domain::{History, Period, PeriodTime, Settings, Time};
 
 const DAYS_A_YEAR: f64 = 365.25;
@@ -26,7 +27,13 @@ pub struct Calendar {
 
 impl Calendar {
     /// From the backtest's times, or else from the warm-up's, so that later rows change nothing.
-    pub fn measure(
+    pub fn of(settings: &Settings, history: &History) -> Self {
+        let times = |rows| scorable(settings.kind, rows).map(|rows| rows[0].time);
+        let backtest_times: Vec<Time> = times(&history.backtest).collect();
+        Self::measure(settings, history, &backtest_times, times(&history.live))
+    }
+
+    fn measure(
         settings: &Settings,
         history: &History,
         backtest_times: &[Time],
@@ -100,7 +107,7 @@ impl Calendar {
     /// For making up times: weekdays if the period is a day, and round the clock otherwise.
     pub fn regular(period: Period) -> Self {
         let settings = Settings { period: Some(period), ..Settings::default() };
-        Self::measure(&settings, &History::default(), &[], std::iter::empty())
+        Self::of(&settings, &History::default())
     }
 
     /// Earlier periods whose outcomes overlap the present one's.

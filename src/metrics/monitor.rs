@@ -38,19 +38,11 @@ impl Monitor {
     pub fn start<'a>(settings: &Settings, history: &'a History, budget: Budget) -> (Self, Vec<Scored<'a>>) {
         let kind = settings.kind;
         let budget = if kind == Kind::Beta { beta::with_room_for_slow_swings(budget) } else { budget };
-        let backtest: Vec<&[Row]> = scorable(kind, &history.backtest).collect();
-        let times: Vec<Time> = backtest.iter().map(|rows| rows[0].time).collect();
-        let calendar = Calendar::measure(
-            settings,
-            history,
-            &times,
-            scorable(kind, &history.live).map(|rows| rows[0].time),
-        );
-
+        let calendar = Calendar::of(settings, history);
         let mut book = Book::new(settings, calendar.periods_per_year, &history.backtest);
         let mut feed = Feed::new(settings, &calendar);
-        let mut periods = Vec::with_capacity(backtest.len());
-        for rows in backtest {
+        let mut periods = Vec::with_capacity(history.backtest.len().min(1 << 16));
+        for rows in scorable(kind, &history.backtest) {
             let period = book.score(rows);
             feed.learn(&period, book.legs(), &calendar);
             periods.push(period);

@@ -13,8 +13,8 @@ use crate::domain::{
     History, Kind, ModelId, Period, PeriodTime, Reason, Row, Settings, Status, Time, Transition,
 };
 use crate::metrics::book::{Scored, scorable};
+use crate::metrics::calendar::Calendar;
 use crate::metrics::catalog::{Census, Sample, in_scope};
-use crate::metrics::detector::Budget;
 use crate::metrics::monitor::Monitor;
 use crate::metrics::prices::Tracks;
 use crate::metrics::studies::Studies;
@@ -191,7 +191,7 @@ fn unknown_rules(fold: &Fold) -> Vec<UnknownRule> {
 
 /// The history as it stood at `as_of`: later forecasts are gone, and outcomes not yet known are pending.
 pub fn known_by(settings: &Settings, history: &History, as_of: Time) -> History {
-    let calendar = Monitor::start(settings, history, Budget::default()).0.calendar;
+    let calendar = Calendar::of(settings, history);
     let mut live: Vec<Row> = history.live[..history.live.partition_point(|row| row.time <= as_of)].to_vec();
     for row in live.iter_mut().rev().take_while(|row| calendar.known_at(row.time).time > as_of) {
         row.realised = None.into();

@@ -120,7 +120,8 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
     let mut reader = csv::Reader::from_reader(&csv[..]);
     let (header, has_rows) = (reader.byte_headers()?.clone(), reader.byte_records().next().is_some());
     let is_priced = model.settings.outcomes == Outcomes::Prices;
-    let history = model.history_in(&csv)?;
+    let is_daily = model.settings.period == Some(Period::Day);
+    let history = if is_priced || is_daily { model.history_in(&csv)? } else { Default::default() };
     let symbols = is_priced.then(|| stored::symbols_of(&history));
     // Month ends that came one by one are stored as daily, which a whole batch of them would contradict.
     let period = match model.settings.period {
