@@ -2,15 +2,13 @@
 
 use std::io::{self, Write};
 
-use comfy_table::{Cell, Color};
-
-use super::terminal::{self, plain};
+use super::output::{UNDEFINED, counted, listing, shown, write_table};
+use super::terminal::plain;
 use crate::domain::Status;
 use crate::metrics::catalog::SPANS;
-use crate::metrics::{Figure, Metric, Scope, catalog, find};
+use crate::metrics::{Figure, Scope, catalog, find};
 use crate::rules::Health;
 
-pub const UNDEFINED: &str = "–";
 const SHOWN_TRANSITIONS: usize = 8;
 
 /// What the short report leaves to `--all`. A metric that is not listed is shown.
@@ -94,7 +92,7 @@ pub fn write_model(out: &mut dyn Write, health: &Health, all: bool) -> io::Resul
 
 fn write_metrics(out: &mut dyn Write, health: &Health, scopes: &[Scope], all: bool) -> io::Result<()> {
     let header: Vec<&str> = [""].into_iter().chain(scopes.iter().map(|scope| scope.as_str())).collect();
-    let mut table = terminal::table(&header, 1..header.len());
+    let mut rows = Vec::new();
     for (_, metric) in
         catalog().filter(|(family, _)| scopes.iter().any(|scope| family.scopes.contains(scope)))
     {
@@ -103,23 +101,24 @@ fn write_metrics(out: &mut dyn Write, health: &Health, scopes: &[Scope], all: bo
         let values = || figures.iter().flatten().flatten();
         let is_telling = values().any(|value| !IF_ANY.contains(&metric.key) || value.number() != Some(0.0));
         if figures.iter().any(Option::is_some) && (all || is_telling && !DETAILS.contains(&metric.key)) {
-            let cells = figures.iter().map(|figure| shown(metric, figure.flatten()));
-            table.add_row([metric.label.to_owned()].into_iter().chain(cells));
+            let cells = figures.iter().map(|figure| match figure.flatten() {
+                Some(Figure::Time(time)) => time.to_string(),
+                figure => shown(metric.unit, figure.and_then(Figure::number)),
+            });
+            rows.push([metric.label.to_owned()].into_iter().chain(cells).collect());
         }
     }
-    if table.is_empty() { Ok(()) } else { writeln!(out, "\n{}", table.trim_fmt()) }
+    write_table(out, &header, 1, rows)
 }
 
 fn write_transitions(out: &mut dyn Write, health: &Health, all: bool) -> io::Result<()> {
     let hidden = if all { 0 } else { health.transitions.len().saturating_sub(SHOWN_TRANSITIONS) };
     let title =
         if hidden > 0 { format!("the last {SHOWN_TRANSITIONS} changes") } else { "changed".to_owned() };
-    let mut table = terminal::table(&[&title, "to", "rules"], 0..0);
-    for transition in &health.transitions[hidden..] {
-        let rules = transition.rules.join(", ");
-        table.add_row([Cell::new(transition.time), status_cell(transition.status), Cell::new(plain(&rules))]);
-    }
-    if table.is_empty() { Ok(()) } else { writeln!(out, "\n{}", table.trim_fmt()) }
+    let rows = health.transitions[hidden..]
+        .iter()
+        .map(|change| vec![change.time.to_string(), change.status.to_string(), change.rules.join(", ")]);
+    write_table(out, &[&title, "to", "rules"], 3, rows)
 }
 
 fn write_unknowns(out: &mut dyn Write, health: &Health) -> io::Result<()> {
@@ -148,20 +147,19 @@ pub fn write_fleet(out: &mut dyn Write, fleet: &[Health]) -> io::Result<()> {
     ];
     let titles = COLUMNS.iter().map(|column| column.0);
     let header: Vec<&str> = ["model", "status", "since"].into_iter().chain(titles).chain(["rules"]).collect();
-    let mut table = terminal::table(&header, 3..3 + COLUMNS.len());
     let mut by_need: Vec<&Health> = fleet.iter().collect();
     by_need.sort_by_key(|health| std::cmp::Reverse(health.status));
-    for health in by_need {
+    let rows = by_need.into_iter().map(|health| {
         let since = health.transitions.last().map(|last| last.time.to_string()).unwrap_or_default();
-        let figures = COLUMNS.iter().map(|&(_, scope, key)| {
-            let figure = health.number(scope, key).map(Figure::Number);
-            Cell::new(find(scope, key).map(|metric| shown(metric, figure)).unwrap_or_default())
+        let figures = COLUMNS.map(|(_, scope, key)| {
+            find(scope, key).map(|metric| shown(metric.unit, health.number(scope, key))).unwrap_or_default()
         });
-        let rules: Vec<_> = health.reasons.iter().map(|reason| plain(&reason.rule)).collect();
-        let start = [Cell::new(&health.model), status_cell(health.status), Cell::new(since)];
-        table.add_row(start.into_iter().chain(figures).chain([Cell::new(rules.join(", "))]));
-    }
-    writeln!(out, "{}\n\n{}", table.trim_fmt(), count_statuses(fleet.iter().map(|health| health.status)))
+        let rules: Vec<_> = health.reasons.iter().map(|reason| reason.rule.as_str()).collect();
+        let start = [health.model.to_string(), health.status.to_string(), since];
+        start.into_iter().chain(figures).chain([rules.join(", ")])
+    });
+    let table = listing(&header, 3..3 + COLUMNS.len(), rows);
+    writeln!(out, "{table}\n\n{}", count_statuses(fleet.iter().map(|health| health.status)))
 }
 
 /// "12 models: 2 retire, 10 healthy."
@@ -171,23 +169,5 @@ pub fn count_statuses(statuses: impl Iterator<Item = Status> + Clone) -> String 
         (count > 0).then(|| format!("{count} {wanted}"))
     };
     let counts: Vec<String> = Status::ALL.iter().rev().filter_map(count).collect();
-    format!("{}: {}.", super::output::counted(statuses.count(), "model"), counts.join(", "))
-}
-
-fn shown(metric: &Metric, figure: Option<Figure>) -> String {
-    match figure {
-        Some(Figure::Time(time)) => time.to_string(),
-        figure => {
-            figure.and_then(Figure::number).map_or(UNDEFINED.to_owned(), |value| metric.unit.format(value))
-        }
-    }
-}
-
-pub fn status_cell(status: Status) -> Cell {
-    match status {
-        Status::WarmingUp => Cell::new(status),
-        Status::Healthy => Cell::new(status).fg(Color::Green),
-        Status::Review => Cell::new(status).fg(Color::Yellow),
-        Status::Retire => Cell::new(status).fg(Color::Red),
-    }
+    format!("{}: {}.", counted(statuses.count(), "model"), counts.join(", "))
 }

@@ -25,17 +25,12 @@ pub fn run(policy: &str, examples: &Path, output: Output) -> anyhow::Result<Exit
     };
     let results = run_all().with_context(|| examples.display().to_string())?;
     let failed = results.iter().filter(|result| !result.failures.is_empty()).count();
-    output.print(&results, || {
-        let mut text = String::new();
-        for result in &results {
-            text += &format!(
-                "{} {}\n",
-                if result.failures.is_empty() { "ok  " } else { "FAIL" },
-                plain(&result.name)
-            );
-            result.failures.iter().for_each(|failure| text += &format!("     {}\n", plain(failure)));
+    output.write(&results, |out| {
+        for ExampleResult { name, failures, .. } in &results {
+            writeln!(out, "{} {}", if failures.is_empty() { "ok  " } else { "FAIL" }, plain(name))?;
+            failures.iter().try_for_each(|failure| writeln!(out, "     {}", plain(failure)))?;
         }
-        format!("{text}{} passed, {failed} failed", results.len() - failed)
+        writeln!(out, "{} passed, {failed} failed", results.len() - failed)
     })?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { FLAGGED.into() })
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::health::{count_statuses, write_model};
-use super::output::{Output, listing, text};
+use super::output::{Output, listing, shown, text};
 use super::remote::{Remote, RemoteFlags, path_with};
 use super::terminal::{self, plain};
 use crate::domain::{Kind, ModelId, Status};
@@ -74,28 +74,25 @@ pub fn run(StatusArgs { model, all, output, filter, service }: StatusArgs) -> an
     let remote = service.connect()?;
     let Some(model) = model else { return show_fleet(&remote, filter, output) };
     let document: Value = remote.get(&format!("/v1/models/{model}/health"))?;
-    let mut report = Vec::new();
-    if document["metrics"].is_null() {
-        writeln!(report, "{model}: last known as {}", text(&document["status"]).to_uppercase())?;
-    } else {
-        write_model(&mut report, &Health::deserialize(&document)?, all)?;
-    }
-    write_flags(&mut report, &document)?;
-    output.print(&[&document], || String::from_utf8_lossy(&report))
+    let health = document.get("metrics").map(|_| Health::deserialize(&document)).transpose()?;
+    output.write(&[&document], |out| {
+        match &health {
+            Some(health) => write_model(out, health, all)?,
+            None => writeln!(out, "{model}: last known as {}", text(&document["status"]).to_uppercase())?,
+        }
+        write_flags(out, &document)
+    })
 }
 
 fn write_flags(out: &mut dyn Write, document: &Value) -> io::Result<()> {
-    write!(
-        out,
-        "\n{}",
-        if document["trade"] == true { "It may trade." } else { "It may open nothing new." }
-    )?;
+    let trading = if document["trade"] == true { "may trade" } else { "may open nothing new" };
+    writeln!(out, "\nIt {trading}.")?;
     for (_, sentence) in FLAGS.iter().filter(|(flag, _)| document[flag] == true) {
-        write!(out, "\n{sentence}")?;
+        writeln!(out, "{sentence}")?;
     }
     document["failure"]
         .as_str()
-        .map_or(Ok(()), |cause| write!(out, "\nIts evaluation fails: {}", plain(cause)))
+        .map_or(Ok(()), |cause| writeln!(out, "Its evaluation fails: {}", plain(cause)))
 }
 
 fn show_fleet(remote: &Remote, filter: Filter, output: Output) -> anyhow::Result<ExitCode> {
@@ -131,9 +128,7 @@ fn show_fleet(remote: &Remote, filter: Filter, output: Output) -> anyhow::Result
 }
 
 fn fleet_row(model: &Value) -> [String; 9] {
-    let figure = |key: &str, unit: Unit| {
-        model["headline"][key].as_f64().map_or("–".to_owned(), |it| unit.format(it))
-    };
+    let figure = |key: &str, unit: Unit| shown(unit, model["headline"][key].as_f64());
     let rules = model["reasons"].as_array().into_iter().flatten().map(|reason| text(&reason["rule"]));
     let flags = FLAGS.iter().filter(|(flag, _)| model[flag] == true).map(|(flag, _)| format!("({flag})"));
     let failure = model["failure"].as_str().map(|_| "(evaluation fails)".to_owned());

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::{label, print, shown, write_table};
+use super::label;
+use crate::cli::output::{Output, shown, write_table};
 use crate::cli::source::SourceArgs;
 use crate::metrics::Unit;
 use crate::metrics::studies::{Cohort, Record, Relation, Selection, cohort};
@@ -23,9 +24,8 @@ pub struct CohortArgs {
     /// Picks the folds, the held-out models and the random tens
     #[arg(long, default_value_t)]
     seed: u32,
-    /// Print the study as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     source: SourceArgs,
 }
@@ -33,8 +33,7 @@ pub struct CohortArgs {
 pub fn run(args: CohortArgs) -> anyhow::Result<ExitCode> {
     let records = args.source.judge(|subject| Record::of(subject.id, subject.settings, subject.history))?;
     let study = cohort(records, args.seed.into())?;
-    print(&study, args.json, |out| write(out, &study))?;
-    Ok(ExitCode::SUCCESS)
+    args.output.write(&[&study], |out| write(out, &study))
 }
 
 fn write(out: &mut dyn Write, study: &Cohort) -> io::Result<()> {

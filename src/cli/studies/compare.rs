@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{label, print, shown, shown_metric, write_table};
+use super::{label, shown_metric};
+use crate::cli::output::{Output, shown, write_table};
 use crate::cli::source::SourceArgs;
 use crate::domain::{ModelId, Refusal};
 use crate::metrics::Unit;
@@ -24,9 +25,8 @@ pub struct CompareArgs {
     /// The periods to draw on: live, backtest or all
     #[arg(long, default_value_t)]
     scope: Stretch,
-    /// Print the comparison as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     source: SourceArgs,
     /// More files, read with the same flags
@@ -40,8 +40,7 @@ pub fn run(args: CompareArgs) -> anyhow::Result<ExitCode> {
     let fleets: Vec<_> = fleets.collect::<Result<_, _>>()?;
     let found = fleets.iter().flat_map(|fleet| fleet.models.iter().map(|model| fleet.subject(model).into()));
     let comparison = compare(&choose(&found.collect::<Vec<_>>(), &args.models)?, args.scope)?;
-    print(&comparison, args.json, |out| write(out, &comparison))?;
-    Ok(ExitCode::SUCCESS)
+    args.output.write(&[&comparison], |out| write(out, &comparison))
 }
 
 fn choose<'a>(found: &[Entrant<'a>], named: &[ModelId]) -> Result<Vec<Entrant<'a>>, Refusal> {

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{shown, shown_metric, write_table};
+use super::shown_metric;
+use crate::cli::output::{shown, write_table};
 use crate::cli::terminal::plain;
 use crate::metrics::Unit::{Fraction, PValue, Ratio, Small};
 use crate::metrics::studies::{
