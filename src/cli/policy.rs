@@ -10,9 +10,10 @@ use super::output::{Output, listing, text};
 use super::remote::{Remote, RemoteFlags, path_with};
 use super::source::{name_of, read_file};
 use super::{policy_test, rehearse, terminal};
-use crate::domain::{ModelId, Refusal};
+use crate::domain::ModelId;
 use crate::input;
 use crate::rules::Policy;
+use crate::service::policies::{PolicyView, policy_name};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +93,7 @@ pub fn run(PolicyArgs { command, output, service }: PolicyArgs) -> anyhow::Resul
         PolicyCommand::Show { name, version } => {
             let policy = match Policy::shipped(&name) {
                 Some(policy) if version.is_none() && service.find()?.is_none() => {
-                    json!(crate::service::policies::PolicyView::from(&*policy))
+                    json!(PolicyView::from(&*policy))
                 }
                 _ => service
                     .connect()?
@@ -121,14 +122,6 @@ pub fn run(PolicyArgs { command, output, service }: PolicyArgs) -> anyhow::Resul
 fn printable(source: &str) -> String {
     let line = |line: &str| line.split('\t').map(terminal::plain).collect::<Vec<_>>().join("\t");
     source.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// Policies are named as models are, which makes a name safe in a path.
-pub fn policy_name(text: &str) -> Result<String, Refusal> {
-    text.parse::<ModelId>().map(|_| text.to_owned()).map_err(|refusal| {
-        let remedy = refusal.remedy.clone().unwrap_or_default();
-        Refusal::invalid("invalid_policy_name", "not a name for a policy").value(text).remedy(remedy)
-    })
 }
 
 pub fn read(name: &str, file: &Path) -> anyhow::Result<Policy> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::domain::{BacktestSummary, ModelId, Refusal, Settings};
+use crate::domain::{BacktestSummary, ModelId, Refusal};
 use crate::input::{self, Layout, Limits, ModelUpload, ReadOptions, Upload};
 use crate::rules::Policy;
 use crate::store::decisions::RecordedDecision;
@@ -35,13 +35,6 @@ pub struct ModelSetup {
     pub summary: Option<BacktestSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub decisions: Vec<RecordedDecision>,
-}
-
-/// The keys to send so that `old` becomes `new`.
-pub fn changes(old: &Settings, new: &Settings) -> Map<String, Value> {
-    let (old, mut new) = (old.to_map(), new.to_map());
-    new.retain(|key, value| old[key] != *value);
-    new
 }
 
 /// The setup in a file, and whether the file has rows as well.

@@ -322,11 +322,15 @@ async fn hold_policy(conn: &mut PgConnection, name: &str) -> Result<Option<Strin
     Ok(Some(version.ok_or_else(|| refusal().remedy("GET /v1/policies lists those there are"))?))
 }
 
-fn differences(old: &Settings, new: &Settings) -> Value {
-    let (mut old, mut new) = (old.to_map(), new.to_map());
+/// The patch that turns `old` into `new`.
+pub fn patch_between(old: &Settings, new: &Settings) -> Map<String, Value> {
+    let (old, mut new) = (old.to_map(), new.to_map());
     new.retain(|key, value| old[key] != *value);
-    old.retain(|key, _| new.contains_key(key));
-    json!({"old": old, "new": new})
+    new
+}
+
+fn differences(old: &Settings, new: &Settings) -> Value {
+    json!({"old": patch_between(new, old), "new": patch_between(old, new)})
 }
 
 /// A model as it would be if it were created now.

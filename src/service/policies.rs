@@ -116,14 +116,8 @@ impl Service {
                     Refusal::conflict("policy_in_use", format!("the model `{id}` is under this policy"));
                 return Err(refusal.remedy("give its models another policy first").into());
             }
-            Ok(audit::record(
-                conn,
-                &caller.name,
-                "policy.deleted",
-                None,
-                json!({"name": name, "old": version}),
-            )
-            .await?)
+            let detail = json!({"name": name, "old": version});
+            Ok(audit::record(conn, &caller.name, "policy.deleted", None, detail).await?)
         };
         self.db.transaction(delete).await
     }
@@ -150,13 +144,18 @@ impl Service {
     }
 }
 
-/// For a stored policy, whose name is spelt like a model's id.
+/// For a stored policy.
 fn check_name(name: &str) -> Result<(), Refusal> {
     if Policy::SHIPPED.contains(&name) {
         let refusal = Refusal::conflict("policy_shipped", "a shipped policy cannot be changed");
         return Err(refusal.field("name").value(name).remedy("store a copy under another name"));
     }
-    name.parse::<ModelId>().map(drop).map_err(|refusal| {
+    policy_name(name).map(drop)
+}
+
+/// Policies are named as models are, which makes a name safe in a path.
+pub fn policy_name(name: &str) -> Result<String, Refusal> {
+    name.parse::<ModelId>().map(|_| name.to_owned()).map_err(|refusal| {
         let remedy = refusal.remedy.clone().unwrap_or_default();
         Refusal::invalid("invalid_policy_name", "not a policy name").field("name").value(name).remedy(remedy)
     })

@@ -12,7 +12,6 @@ use super::stored::{self, StoredModel};
 use crate::cli::output::{Output, counted, listing, text};
 use crate::cli::policy;
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
-use crate::cli::setup;
 use crate::cli::source::name_of;
 use crate::domain::{BacktestSummary, Decision, ModelId, Outcomes, Refusal, Settings, Status};
 use crate::input::{self, Limits, ReadOptions};
@@ -156,10 +155,7 @@ fn carry_out(
 
 impl Change<'_> {
     fn patch(&self) -> Map<String, Value> {
-        setup::changes(
-            self.stored.as_ref().map_or(&Settings::default(), |model| &model.settings),
-            &self.settings,
-        )
+        stored::patch_to(&self.settings, self.stored.as_ref())
     }
 
     fn differences(&self) -> Map<String, Value> {

@@ -19,6 +19,7 @@ use crate::cli::{progress, terminal};
 use crate::domain::{DecisionAction, ModelId, Outcomes, Period, Refusal, Settings, Symbol};
 use crate::input;
 use crate::rules::Policy;
+use crate::service::models::patch_between;
 use crate::store::decisions::RecordedDecision;
 
 pub(super) const PRICE_HEADER: &str = "time,open,high,low,close,symbol";
@@ -141,7 +142,7 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
         timestamp: chrono::Utc::now(),
     }));
     let own = ModelSetup {
-        settings: setup::changes(&Settings::default(), &Settings { period, ..model.settings.clone() }),
+        settings: patch_between(&Settings::default(), &Settings { period, ..model.settings.clone() }),
         summary: model.summary,
         decisions,
     };

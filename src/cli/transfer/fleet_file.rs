@@ -12,7 +12,8 @@ use crate::cli::policy;
 use crate::cli::source::read_file;
 use crate::domain::{BacktestSummary, ModelId, Refusal, Settings};
 use crate::input;
-use crate::rules::Policy;
+use crate::rules::{self, Policy};
+use crate::service::policies::policy_name;
 
 pub struct FleetFile {
     pub policies: Vec<Policy>,
@@ -37,7 +38,7 @@ struct Written {
 impl FleetFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let written: Written =
-            crate::rules::read_toml("invalid_fleet_file", &input::decode_text(&read_file(path)?)?)?;
+            rules::read_toml("invalid_fleet_file", &input::decode_text(&read_file(path)?)?)?;
         let defaults = object(written.defaults);
         wanted(defaults.clone()).context("[defaults]")?;
         let mut models = BTreeMap::new();
@@ -54,7 +55,7 @@ impl FleetFile {
                 let refusal = invalid("a shipped policy cannot be replaced").field("policies").value(name);
                 return Err(refusal.remedy("give yours another name").into());
             }
-            policy::read(&policy::policy_name(name)?, &path.with_file_name(file))
+            policy::read(&policy_name(name)?, &path.with_file_name(file))
         };
         let policies: Vec<_> = written.policies.iter().map(read_policy).collect::<Result<_, _>>()?;
         if models.is_empty() && policies.is_empty() {

@@ -1,6 +1,7 @@
 //! Works out, before anything is sent, what an import would make of each model.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Context;
 use rayon::prelude::*;
@@ -48,7 +49,7 @@ impl Plan {
         };
         let likely_id = args.model.clone().unwrap_or_else(|| id_from_path(file));
         let likely_kind = look_up([&likely_id].into())?.pop_first().map(|(_, model)| model.settings.kind);
-        let read = read(args, args.settings.kind.or(likely_kind)).with_context(|| name_of(file));
+        let read = read(args, file, args.settings.kind.or(likely_kind)).with_context(|| name_of(file));
         let (layout, contents, sources) = read?;
 
         let mut stored = look_up(contents.keys().collect())?;
@@ -65,8 +66,11 @@ impl Plan {
     }
 }
 
-fn read(args: &ImportArgs, kind: Option<Kind>) -> Result<(Option<Layout>, Contents, PolicySources), Refusal> {
-    let file = args.file.as_deref().unwrap_or("-".as_ref());
+fn read(
+    args: &ImportArgs,
+    file: &Path,
+    kind: Option<Kind>,
+) -> Result<(Option<Layout>, Contents, PolicySources), Refusal> {
     let (upload, setup) =
         setup::read_rows(&read_file(file)?, args.read_options(kind, ColumnChoice::for_rows))?;
     let (mut layout, mut contents) = (None, Contents::new());

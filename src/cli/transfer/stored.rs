@@ -12,6 +12,7 @@ use crate::cli::remote::{Remote, path_with};
 use crate::domain::{BacktestSummary, History, ModelId, PeriodTime, Phase, Settings, Status, Symbol};
 use crate::input::{self, Limits, ReadOptions, Split};
 use crate::rules::Policy;
+use crate::service::models::patch_between;
 use crate::store::decisions::RecordedDecision;
 
 /// Past this many models, one pass through the fleet's list is quicker than a call for each.
@@ -46,10 +47,11 @@ pub struct StoredPrice {
     pub close: f64,
 }
 
-pub type StoredModels = BTreeMap<ModelId, StoredModel>;
-
 /// Those of the models that exist, archived or not.
-pub fn models_among(remote: &Remote, ids: &BTreeSet<&ModelId>) -> anyhow::Result<StoredModels> {
+pub fn models_among(
+    remote: &Remote,
+    ids: &BTreeSet<&ModelId>,
+) -> anyhow::Result<BTreeMap<ModelId, StoredModel>> {
     let mut found: Vec<StoredModel> = Vec::new();
     if ids.len() > LOOKED_UP_SINGLY {
         found.extend(remote.items("/v1/models")?);
@@ -64,6 +66,11 @@ pub fn models_among(remote: &Remote, ids: &BTreeSet<&ModelId>) -> anyhow::Result
         .filter(|model| ids.contains(&model.id))
         .map(|model| (model.id.clone(), model))
         .collect())
+}
+
+/// The patch that gives a model these settings, whether or not it exists yet.
+pub fn patch_to(settings: &Settings, stored: Option<&StoredModel>) -> Map<String, Value> {
+    patch_between(stored.map_or(&Settings::default(), |model| &model.settings), settings)
 }
 
 /// Once it covers all that has been sent.

@@ -7,10 +7,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::plan::Planned;
+use super::stored;
 use crate::cli::progress;
 use crate::cli::remote::{self, Rejection, Remote};
-use crate::cli::setup;
-use crate::domain::{Phase, Refusal, Settings};
+use crate::domain::{Phase, Refusal};
 use crate::input::{CsvWriter, Exported, Origin};
 use crate::service::ingest::Receipt;
 
@@ -21,11 +21,7 @@ const BATCH_BYTES: usize = 100 << 20;
 /// Gives each model its settings, summary and decisions.
 pub fn set_up(remote: &Remote, models: &[Planned], correct: bool) -> anyhow::Result<()> {
     let put = |model: &Planned, dry_run: bool| {
-        let defaults = Settings::default();
-        let patch = setup::changes(
-            model.stored.as_ref().map_or(&defaults, |stored| &stored.settings),
-            &model.settings,
-        );
+        let patch = stored::patch_to(&model.settings, model.stored.as_ref());
         // A model with nothing but rows is created with them, in their transaction.
         let has_only_rows = model.rows.is_some() && model.summary.is_none() && model.decisions.is_empty();
         if patch.is_empty() && (model.stored.is_some() || has_only_rows) {
