@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 
 use super::fleet_file::{FleetFile, Wanted};
 use super::stored::{self, StoredModel};
-use crate::cli::output::{Output, counted, listing, text};
+use crate::cli::output::{Output, listing, text};
 use crate::cli::policy;
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
 use crate::cli::source::name_of;
-use crate::domain::{BacktestSummary, Decision, ModelId, Outcomes, Refusal, Settings, Status};
+use crate::domain::{BacktestSummary, Decision, ModelId, Outcomes, Settings, Status};
 use crate::input::{self, Limits, ReadOptions};
 use crate::metrics::prices::fill_outcomes;
 use crate::rules::{self, Policy, Subject};
@@ -189,16 +189,13 @@ impl Change<'_> {
 
     /// For what the service has not been given yet, and so cannot preview.
     fn replay(&self, remote: &Remote, stored: &StoredModel, correct: bool) -> anyhow::Result<Status> {
-        let mut history = stored.history_in(&stored.rows_as_csv(remote)?)?;
-        if self.summary.is_some() && !history.backtest.is_empty() && !correct {
-            let cause =
-                format!("it would replace a stored backtest of {}", counted(history.backtest.len(), "row"));
-            let refusal = Refusal::conflict("backtest_in_use", cause).field("summary");
-            return Err(refusal.remedy("leave it out of the file, or add --correct").into());
+        if self.summary.is_some() {
+            stored.check_takes_summary(remote, correct)?;
         }
         if stored.status == Status::Retire {
             return Ok(Status::Retire);
         }
+        let mut history = stored.history_in(&stored.rows_as_csv(remote)?)?;
         if self.summary.is_some() {
             (history.backtest, history.summary) = (Vec::new(), self.summary);
         }

@@ -53,7 +53,8 @@ pub struct ImportArgs {
     /// Add these to the shared price feed. The file's models then derive their returns from it
     #[arg(long, value_name = "FILE")]
     pub(super) prices: Option<PathBuf>,
-    /// Replace stored values that differ, keeping the old ones in the audit log
+    /// Replace stored values that differ, keeping the old ones in the audit log. Also lets a summary replace a
+    /// backtest's rows
     #[arg(long)]
     correct: bool,
     /// Store nothing, and show how the file is read. It needs no service

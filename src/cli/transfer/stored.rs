@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::cli::remote::{Remote, path_with};
-use crate::domain::{BacktestSummary, History, ModelId, PeriodTime, Phase, Settings, Status, Symbol};
+use crate::domain::{
+    BacktestSummary, History, ModelId, PeriodTime, Phase, Refusal, Settings, Status, Symbol,
+};
 use crate::input::{self, Limits, ReadOptions, Split};
 use crate::rules::Policy;
 use crate::service::models::patch_between;
@@ -112,6 +114,16 @@ impl StoredModel {
 
     pub fn decisions(&self, remote: &Remote) -> anyhow::Result<Vec<RecordedDecision>> {
         remote.items(&format!("/v1/models/{}/decisions", self.id))
+    }
+
+    /// A summary takes the place of a backtest's rows for good, so it does that only when told to.
+    pub fn check_takes_summary(&self, remote: &Remote, correct: bool) -> anyhow::Result<()> {
+        let path = format!("/v1/models/{}/observations?phase=backtest&limit=1", self.id);
+        if correct || remote.get::<Value>(&path)?["items"][0].is_null() {
+            return Ok(());
+        }
+        let refusal = Refusal::conflict("backtest_in_use", "it would replace a stored backtest of rows");
+        Err(refusal.field("summary").remedy("leave it out, or add --correct").into())
     }
 
     pub fn history_in(&self, csv: &[u8]) -> anyhow::Result<History> {

@@ -31,7 +31,11 @@ pub fn set_up(remote: &Remote, models: &[Planned], correct: bool) -> anyhow::Res
         remote.put(&path, &patch).with_context(|| format!("model {}", model.id))
     };
     remote::for_each("Checking settings", models, |model| {
-        model.stored.as_ref().map(|_| put(model, true)).transpose()
+        let Some(stored) = &model.stored else { return Ok(()) };
+        if model.summary.is_some() {
+            stored.check_takes_summary(remote, correct).with_context(|| format!("model {}", model.id))?;
+        }
+        put(model, true).map(drop)
     })?;
     remote::for_each("Setting up", models, |model| {
         put(model, false)?;

@@ -54,6 +54,19 @@ fn a_conflict_names_the_line_of_the_users_file_and_stores_nothing() {
 }
 
 #[test]
+fn a_summary_replaces_a_backtests_rows_only_when_told_to() {
+    let server = Server::start();
+    server.run(&["import", &saved("m.csv", "time,forecast,realised\n2024-01-15,1,0.01\n"), "--backtest"]);
+    let live = saved("m.csv", "time,forecast,realised\n2024-01-16,1,0.01\n");
+    let message = server.refuse(&["import", &live, "--summary", "sharpe=1"]);
+    assert!(message.contains("would replace a stored backtest"), "{message}");
+    assert_eq!(server.stored("m")[0]["phase"], "backtest");
+    server.run(&["import", &live, "--summary", "sharpe=1", "--correct"]);
+    assert_eq!(server.stored("m")[0]["phase"], "live");
+    assert_eq!(server.run_json(&["import", &live, "--summary", "sharpe=2"])["unchanged"], 1);
+}
+
+#[test]
 fn a_fault_in_one_model_creates_none() {
     let server = Server::start();
     let file = saved("fleet.csv", "model,time,forecast\na,2024-01-15,0.6\nb,2024-01-15,1.3\n");
