@@ -82,11 +82,13 @@ impl Service {
         let wait = options.wait;
         let (receipt, readers) = run_to_the_end(async move {
             let (upload, _turn) = service.parse_in_turn(&body, &options.read, input::read_prices).await?;
+            let ignored = upload.layout.ignored();
             let feed = match symbol {
                 Some(symbol) => renamed(upload.prices, symbol)?,
                 None => upload.prices,
             };
-            service.store_prices(&caller, &feed, options.correct).await
+            let (receipt, readers) = service.store_prices(&caller, &feed, options.correct).await?;
+            Ok((Receipt { ignored, ..receipt }, readers))
         })
         .await?;
         if wait {

@@ -112,6 +112,12 @@ fn prices_with_no_symbol_serve_a_model_until_it_has_two() {
 }
 
 #[test]
+fn a_column_of_prices_that_is_not_used_is_named() {
+    let reply = Server::start().post("/v1/prices", "time,close,peak\n2024-03-05,10,11\n").ok();
+    assert_eq!(reply, json!({"stored": 1, "unchanged": 0, "ignored": ["peak"]}));
+}
+
+#[test]
 fn a_look_back_sees_no_later_touch() {
     let server = Server::start();
     server.create("bot", json!({"kind": "target", "outcomes": "prices", "touch_window": 3}));
