@@ -14,7 +14,7 @@ use crate::domain::{ModelId, Refusal, Stamp};
 use crate::input;
 use crate::rules::Series;
 use crate::service::decisions::{Decided, NewDecision};
-use crate::service::health::{HealthReply, HealthReport, Verdict};
+use crate::service::health::{HealthReply, Verdict};
 use crate::service::{Caller, Service};
 use crate::store::decisions::RecordedDecision;
 
@@ -67,7 +67,7 @@ struct AsOf {
 ///
 /// If its evaluation fails, the reply has `failure`, the last known verdict and its reasons, and no metrics.
 #[utoipa::path(get, path = "/v1/models/{id}/health", tag = "health", params(("id" = ModelId, Path), Wait, AsOf),
-    responses((status = 200, description = "The health document", body = HealthReport)))]
+    responses((status = 200, description = "The health document", body = HealthReply)))]
 async fn get_health(
     State(service): State<Service>,
     caller: Caller,

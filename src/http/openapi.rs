@@ -1,7 +1,7 @@
 //! The parts of the OpenAPI document that all operations share, and the pages that serve it.
 
 use axum::Router;
-use utoipa::openapi::schema::AnyOfBuilder;
+use utoipa::openapi::schema::{AllOfBuilder, AnyOfBuilder, OneOfBuilder};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{self, Content, ObjectBuilder, Ref, RefOr, ResponseBuilder, Schema, Type};
 use utoipa::{OpenApi, PartialSchema, ToSchema};
@@ -10,6 +10,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 use super::problem::{self, ProblemDocument};
 use crate::domain::Settings;
 use crate::service::Service;
+use crate::service::health::{HealthReply, HealthReport, Unscored};
 
 const PROBLEMS: [(&str, &str); 10] = [
     ("400", "The path, query or framing is malformed"),
@@ -25,7 +26,7 @@ const PROBLEMS: [(&str, &str); 10] = [
 ];
 
 #[derive(OpenApi)]
-#[openapi(components(schemas(ProblemDocument)))]
+#[openapi(components(schemas(ProblemDocument, HealthReport, Unscored)))]
 struct Base;
 
 /// Settings as `PUT` takes them, where `null` resets a key.
@@ -43,6 +44,21 @@ impl PartialSchema for SettingsPatch {
             }
         }
         schema
+    }
+}
+
+impl ToSchema for HealthReply {}
+
+impl PartialSchema for HealthReply {
+    fn schema() -> RefOr<Schema> {
+        let of_type = |of: Type| ObjectBuilder::new().schema_type(of);
+        // A full report has every key of the short one, so without this it would fit both.
+        let failed = ObjectBuilder::new()
+            .property("failure", of_type(Type::String))
+            .required("failure")
+            .property("metrics", of_type(Type::Null).description(Some("Absent.")));
+        let unscored = AllOfBuilder::new().item(Ref::from_schema_name(Unscored::name())).item(failed);
+        OneOfBuilder::new().item(Ref::from_schema_name(HealthReport::name())).item(unscored).into()
     }
 }
 

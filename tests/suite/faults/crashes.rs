@@ -121,6 +121,27 @@ const BLOCKED: &str =
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
 
 #[test]
+fn a_model_that_cannot_be_replayed_gets_the_short_reply_that_openapi_describes() {
+    let server = Server::start();
+    create_fragile(&server, "broken", &[]);
+    server.database().execute("ALTER TABLE events ADD CHECK (model <> 'broken')");
+    crash(&server, &["broken"]);
+    server.get("/v1/models/broken/verdict?wait=true").ok();
+    server.database().execute("ALTER TABLE decisions RENAME TO lost");
+    let reply = server.get("/v1/models/broken/health").ok();
+    assert!(reply["failure"].is_string() && reply["reasons"].is_array(), "{reply}");
+    assert_eq!(reply.get("metrics"), None);
+
+    let document = server.get("/openapi.json").ok();
+    let shapes = &document["components"]["schemas"]["HealthReply"]["oneOf"];
+    assert_eq!(shapes[0]["$ref"], "#/components/schemas/HealthReport");
+    let (short, only_if) = (&shapes[1]["allOf"][0], &shapes[1]["allOf"][1]);
+    assert_eq!(short["$ref"], "#/components/schemas/Unscored");
+    assert_eq!(only_if["required"], json!(["failure"]));
+    assert_eq!(only_if["properties"]["metrics"]["type"], "null");
+}
+
+#[test]
 fn a_model_whose_evaluation_fails_says_so_and_the_others_go_on() {
     let server = Server::start();
     for id in ["broken", "sound"] {
