@@ -58,7 +58,7 @@ impl Census {
         }
     }
 
-    /// How many flags to expect when nothing is wrong.
+    /// How many flags to expect of the detector when nothing is wrong. Other rules have no known rate.
     pub fn luck(&self) -> Markup {
         let about = |rate: f64| match rate {
             ..0.05 => "under 0.1".to_owned(),
@@ -71,7 +71,7 @@ impl Census {
                 strong { (about(self.false_reviews)) " reviews" } " and "
                 strong { (about(self.false_retirements)) " retirements" } " a year"
                 @if self.rated < self.total() { " among the " (text::count(self.rated)) " with a known error rate" }
-                "."
+                ". False alarms from other rules are not counted."
             }
         }
     }

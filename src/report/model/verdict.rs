@@ -109,7 +109,7 @@ fn tiles(report: &ModelReport) -> Markup {
             (parts::tile(
                 "Risk of a wrong retirement",
                 report.shown(Scope::Decay, "false_retire_rate"),
-                "a year, if it keeps its edge",
+                "a year by the detector, if it keeps its edge",
             ))
         }
     }
