@@ -31,6 +31,12 @@ impl Session {
         Reply::to(api.anonymous().request(Method::GET, path).header("cookie", &self.cookie)).unwrap()
     }
 
+    fn upload(&self, api: &Api, proof: &str, name: &str) -> u16 {
+        let request = api.anonymous().request(Method::POST, &format!("/upload?file={name}"));
+        let request = request.header("cookie", &self.cookie).header("x-csrf", proof);
+        Reply::to(request.body("time,realised\n2024-01-02,0.01\n")).unwrap().status
+    }
+
     fn decide(&self, api: &Api, proof: &str, action: &str) -> u16 {
         let fields = [("csrf", proof), ("action", action), ("note", ""), ("seen", "warming_up")];
         post(api, "/models/m/decisions", ("cookie", &self.cookie), &fields).status
@@ -101,11 +107,7 @@ fn acting_takes_an_admin_and_that_sessions_own_proof() {
     server.put("/v1/models/m", json!({})).ok();
     let reader = Session::open(&server, &new_key(&server, json!({"name": "desk", "role": "read"})).0);
     let admin = Session::open(&server, ADMIN_KEY);
-    let upload = |session: &Session, proof: &str| {
-        let request = server.anonymous().request(Method::POST, "/upload?file=new.csv");
-        let request = request.header("cookie", &session.cookie).header("x-csrf", proof);
-        Reply::to(request.body("time,realised\n2024-01-02,0.01\n")).unwrap().status
-    };
+    let upload = |session: &Session, proof: &str| session.upload(&server, proof, "new.csv");
     for (session, proof) in [(&reader, &*reader.proof), (&admin, &*reader.proof), (&admin, "")] {
         assert_eq!((session.decide(&server, proof, "retire"), upload(session, proof)), (403, 403));
     }
@@ -115,6 +117,14 @@ fn acting_takes_an_admin_and_that_sessions_own_proof() {
     assert_eq!((admin.decide(&server, &admin.proof, "retire"), upload(&admin, &admin.proof)), (303, 200));
     assert_eq!(server.get("/v1/models/m/verdict").ok()["trade"], false);
     assert_eq!(server.get("/v1/models/new").ok()["kind"], "pnl");
+}
+
+#[test]
+fn a_gzipped_upload_names_its_model_as_import_does() {
+    let server = Server::start();
+    let admin = Session::open(&server, ADMIN_KEY);
+    assert_eq!(admin.upload(&server, &admin.proof, "btc.v2.csv.gz"), 200);
+    assert_eq!(server.items("/v1/models")[0]["id"], "btc.v2");
 }
 
 #[test]
