@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::terminal::{self, plain};
 use crate::domain::Status;
 use crate::metrics::Unit;
+use crate::report;
 
 pub const UNDEFINED: &str = "–";
 
@@ -130,6 +131,6 @@ pub fn text(value: &Value) -> String {
 
 /// A reply's timestamp, to the minute.
 pub fn moment(value: &Value) -> String {
-    let time = value.as_str().and_then(|text| text.parse::<chrono::DateTime<chrono::Utc>>().ok());
-    time.map_or_else(String::new, |time| time.format("%Y-%m-%d %H:%M UTC").to_string())
+    let time = value.as_str().and_then(|text| text.parse().ok());
+    time.map_or_else(String::new, |time| report::text::moment(time) + " UTC")
 }

@@ -1,5 +1,6 @@
 //! `/v1/models/{id}/observations`.
 
+use std::fmt;
 use std::str::FromStr;
 
 use axum::body::Body;
@@ -7,7 +8,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -70,9 +71,7 @@ async fn list_observations(
     }
     let (model, entries) = service.observations(&caller, &id, query.phase, after, paging.fetch()).await?;
     let rows = entries.iter().map(|entry| exported(&model, entry)).collect();
-    let cursor =
-        |time: Time, symbol: &Symbol| format!("{}.{}", time.0, URL_SAFE_NO_PAD.encode(symbol.as_str()));
-    Ok(Json(paging.page(rows, |last| cursor(last.row.time, &last.row.symbol))).into_response())
+    Ok(Json(paging.page(rows, |last| Cursor((last.row.time, last.row.symbol.clone())))).into_response())
 }
 
 /// A misspelt parameter is refused, lest more be removed than was meant.
@@ -117,6 +116,13 @@ async fn retract_observations(
 
 struct Cursor(RowCursor);
 
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self((time, symbol)) = self;
+        write!(f, "{}.{}", time.0, BASE64_URL_SAFE_NO_PAD.encode(symbol.as_str()))
+    }
+}
+
 impl FromStr for Cursor {
     type Err = ();
 
@@ -124,7 +130,7 @@ impl FromStr for Cursor {
         let parse = || {
             let (time, symbol) = text.split_once('.')?;
             let time = time.parse().ok().map(Time).filter(|time| (Time::MIN..=Time::MAX).contains(time))?;
-            let symbol = String::from_utf8(URL_SAFE_NO_PAD.decode(symbol).ok()?).ok()?;
+            let symbol = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(symbol).ok()?).ok()?;
             (!symbol.contains('\0')).then(|| Self((time, Symbol::new(&symbol))))
         };
         parse().ok_or(())

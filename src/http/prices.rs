@@ -24,7 +24,7 @@ pub fn routes() -> OpenApiRouter<Service> {
 ///
 /// Every model with `outcomes = "prices"` that reads one of these symbols is scored again. The batch is
 /// stored whole or not at all.
-#[utoipa::path(post, path = "/v1/prices", tag = "rows", 
+#[utoipa::path(post, path = "/v1/prices", tag = "rows",
     params(IngestQuery, ("symbol" = Option<String>, Query, description = "Stores a body of one symbol's bars under this name.")),
     request_body(content((Vec<Price> = "application/json"), (String = "text/csv"), (String = "application/x-ndjson"))),
     responses((status = 200, description = "Committed", body = Receipt)))]

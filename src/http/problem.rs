@@ -19,26 +19,26 @@ pub struct Problem(Box<ProblemDocument>);
 #[schema(as = Problem)]
 pub struct ProblemDocument {
     #[serde(rename = "type")]
-    pub problem_type: &'static str,
-    pub title: &'static str,
-    pub status: u16,
+    problem_type: &'static str,
+    title: &'static str,
+    status: u16,
     /// Stable, for programs.
     #[schema(examples("conflict"))]
-    pub code: &'static str,
+    code: &'static str,
     /// The place, the cause and the remedy, for people.
-    pub detail: String,
+    detail: String,
     /// The data row or array item, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub row: Option<u64>,
+    row: Option<u64>,
     /// The line of the body, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<u64>,
+    line: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
+    field: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
+    value: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub remedy: Option<String>,
+    remedy: Option<String>,
 }
 
 impl Problem {

@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::Problem;
 use super::extract::{Json, Path, Query};
-use crate::domain::ModelId;
+use crate::domain::{ModelId, Refusal};
 use crate::metrics::studies::{Breakdown, Cohort, Comparison, Stretch};
 use crate::service::{Caller, Service};
 
@@ -56,10 +56,14 @@ async fn compare(
     Query(ScopeQuery { scope }): Query<ScopeQuery>,
     Query(pairs): Query<Vec<(String, String)>>,
 ) -> Result<Json<Comparison>, Problem> {
-    let lists = pairs.iter().filter(|(name, _)| ["models", "model", "ids"].contains(&name.as_str()));
+    Ok(Json(service.compare(&caller, &named_models(&pairs)?, scope).await?))
+}
+
+/// The models that a query lists for comparing.
+pub fn named_models(query: &[(String, String)]) -> Result<Vec<ModelId>, Refusal> {
+    let lists = query.iter().filter(|(name, _)| ["models", "model", "ids"].contains(&name.as_str()));
     let ids = lists.flat_map(|(_, list)| list.split(',')).map(str::trim).filter(|id| !id.is_empty());
-    let ids: Vec<ModelId> = ids.map(str::parse).collect::<Result<_, _>>()?;
-    Ok(Json(service.compare(&caller, &ids, scope).await?))
+    ids.map(str::parse).collect()
 }
 
 #[derive(Deserialize, IntoParams)]

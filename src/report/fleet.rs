@@ -250,7 +250,7 @@ fn row(entry: &Entry, links: &Links) -> Markup {
             td.number data-label=(Column::Freshness.name()) {
                 @match as_of {
                     Some(time) if time.is_date => (time),
-                    Some(time) => (time.time.utc().format("%Y-%m-%d %H:%M")),
+                    Some(time) => (text::moment(time.time.utc())),
                     None => (parts::undefined("no data")),
                 }
                 @if let Some(age) = &entry.age { span.meaning { (age) } }

@@ -1,5 +1,7 @@
 //! Small pieces of wording.
 
+use chrono::{DateTime, TimeDelta, Utc};
+
 /// With a capital and a full stop.
 pub fn sentence(text: &str) -> String {
     capitalised(text.trim_end_matches('.')) + "."
@@ -29,8 +31,13 @@ pub fn count(number: u64) -> String {
     }
 }
 
+/// To the minute, in UTC.
+pub fn moment(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%d %H:%M").to_string()
+}
+
 /// "3 days ago", in the largest unit that fits twice.
-pub fn age(span: chrono::TimeDelta) -> String {
+pub fn age(span: TimeDelta) -> String {
     let units = [
         (span.num_days() / 365, "year"),
         (span.num_days() / 30, "month"),

@@ -9,7 +9,7 @@ use super::health::Verdict;
 use super::models::{lock_one, refuse_archived};
 use super::scheduler::announce;
 use super::{Caller, Result, Service, off_thread};
-use crate::domain::{Decision, DecisionAction, ModelId, Refusal, Time, plain_text};
+use crate::domain::{Decision, DecisionAction, ModelId, Refusal, Status, Time, plain_text};
 use crate::rules;
 use crate::store::decisions::{self, RecordedDecision};
 use crate::store::{audit, events, progress, standings};
@@ -82,6 +82,28 @@ impl Service {
         self.note_announced(&events);
         self.wake_scheduler();
         Ok(decided)
+    }
+
+    /// For a decision made on a page that showed `seen`. One left open must not clear a retirement that its
+    /// reader has never seen.
+    pub async fn decide_as_seen(
+        &self,
+        caller: &Caller,
+        id: &ModelId,
+        new: NewDecision,
+        seen: Status,
+    ) -> Result<Decided> {
+        caller.may_administer()?;
+        if new.action != DecisionAction::Retire {
+            let now = self.verdict(caller, id, true).await?.status;
+            if now != seen {
+                let cause = format!("the status went from `{seen}` to `{now}` after that page was drawn");
+                return Err(Refusal::conflict("status_changed", cause)
+                    .remedy("look at the model again")
+                    .into());
+            }
+        }
+        self.decide(caller, id, new).await
     }
 
     /// Gives a model the decisions of an export, with their anchors. Only a model that has no decision and no

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -55,7 +55,7 @@ impl KeyCache {
 
 /// 256 random bits, which is why a fast hash is enough to store it.
 pub fn new_secret() -> String {
-    format!("ew_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()))
+    format!("ew_{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()))
 }
 
 pub fn hash_secret(secret: &str) -> KeyHash {

@@ -13,15 +13,13 @@ use sha2::{Digest, Sha256};
 use crate::report::frame;
 use crate::service::Service;
 
-const SCRIPT: &str = concat!(
-    include_str!("../../../assets/page.js"),
-    include_str!("../../../assets/charts.js"),
-    include_str!("../../../assets/forms.js"),
-);
+/// A saved report's script, and what only a served page needs.
+static SCRIPT: LazyLock<String> =
+    LazyLock::new(|| [frame::SCRIPT, include_str!("../../../assets/forms.js")].concat());
 
 /// Addresses change with the content, so browsers may keep what they have for good.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest([frame::STYLE, SCRIPT, frame::ICON].concat())[..9])
+    BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest([frame::STYLE, SCRIPT.as_str(), frame::ICON].concat())[..9])
 });
 
 pub fn routes() -> Router<Service> {
@@ -32,7 +30,7 @@ pub fn routes() -> Router<Service> {
     };
     Router::new()
         .route("/assets/style.css", serve("text/css; charset=utf-8", frame::STYLE))
-        .route("/assets/script.js", serve("text/javascript; charset=utf-8", SCRIPT))
+        .route("/assets/script.js", serve("text/javascript; charset=utf-8", SCRIPT.as_str()))
         .route("/assets/icon.svg", serve("image/svg+xml", frame::ICON))
 }
 

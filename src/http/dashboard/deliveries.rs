@@ -96,7 +96,7 @@ fn row(viewer: &Viewer, delivery: &Delivery, webhooks: &[Webhook]) -> Markup {
     let webhook = webhooks.iter().find(|webhook| webhook.id == delivery.webhook);
     html! {
         tr {
-            th.unbroken scope="row" { (delivery.created_at.format("%Y-%m-%d %H:%M")) }
+            th.unbroken scope="row" { (text::moment(delivery.created_at)) }
             td { span.badge.(ink.class()) { (icon(shape)) (text::heading(delivery.state.as_str())) } }
             td {
                 (delivery.event_type) @if let Some(id) = &delivery.model { span.meaning { (page::model_link(id)) } }
@@ -116,7 +116,7 @@ fn row(viewer: &Viewer, delivery: &Delivery, webhooks: &[Webhook]) -> Markup {
                 span.meaning {
                     (text::counted(delivery.attempts.len() as u64, "attempt"))
                     @if let Some(next) = delivery.next_attempt_at {
-                        ", the next at " (next.format("%Y-%m-%d %H:%M"))
+                        ", the next at " (text::moment(next))
                     }
                 }
             }

@@ -6,6 +6,7 @@ mod fleet;
 mod model;
 mod page;
 mod session;
+mod sign_in;
 mod studies;
 mod upload;
 
@@ -21,7 +22,7 @@ const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src '
 
 pub fn routes() -> Router<Service> {
     assets::routes()
-        .merge(session::routes())
+        .merge(sign_in::routes())
         .merge(fleet::routes())
         .merge(model::routes())
         .merge(studies::routes())

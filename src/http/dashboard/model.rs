@@ -109,17 +109,8 @@ async fn decide(
     Path(id): Path<ModelId>,
     Posted(viewer, DecisionForm { action, note, seen }): Posted<DecisionForm>,
 ) -> Result<Redirect, Failure> {
-    viewer.caller.may_administer()?;
-    // A page left open must not clear a retirement that its reader has never seen.
-    if action != DecisionAction::Retire {
-        let now = service.verdict(&viewer.caller, &id, true).await?.status;
-        if now != seen {
-            let cause = format!("the status went from `{seen}` to `{now}` after that page was drawn");
-            return Err(Refusal::conflict("status_changed", cause).remedy("look at the model again").into());
-        }
-    }
     let note = Some(note.replace("\r\n", "\n"));
-    service.decide(&viewer.caller, &id, NewDecision { action, note }).await?;
+    service.decide_as_seen(&viewer.caller, &id, NewDecision { action, note }, seen).await?;
     Ok(Redirect::to(&format!("/models/{id}")))
 }
 

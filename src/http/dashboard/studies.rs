@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::page::{self, Failure, Page, Query};
 use super::session::Viewer;
 use crate::domain::ModelId;
+use crate::http::studies::named_models;
 use crate::report::chart::Ink;
 use crate::report::{cohort, comparison, parts, text};
 use crate::service::{self, Error, Service};
@@ -27,11 +28,8 @@ async fn compare(
     Query(query): Query<Vec<(String, String)>>,
 ) -> Page {
     let caller = &viewer.caller;
-    let given = |name| query.iter().filter(move |pair| pair.0 == name).map(|pair| pair.1.as_str());
-    let names =
-        given("models").flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
-    let ids = names.map(str::parse).collect::<Result<Vec<ModelId>, _>>()?;
-    let scope = given("scope").next().unwrap_or("live");
+    let ids = named_models(&query)?;
+    let scope = query.iter().find(|(name, _)| name == "scope").map_or("live", |(_, scope)| scope.as_str());
     let mut offered: Vec<ModelId> = match &caller.models {
         Some(models) => models.iter().take(MOST_OFFERED as usize).cloned().collect(),
         None => {

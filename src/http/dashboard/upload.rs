@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use serde_json::Map;
 
 use super::page::{self, Page, Query};
-use super::session::Viewer;
+use super::session::{Viewer, header_text};
 use crate::domain::{Kind, ModelId, Refusal, Settings, Units};
 use crate::http::extract::Upload;
 use crate::input;
@@ -156,8 +156,7 @@ async fn receive(
     request: Request,
 ) -> Page {
     let caller = &viewer.caller;
-    viewer
-        .check_proof(request.headers().get("x-csrf").and_then(|it| it.to_str().ok()).unwrap_or_default())?;
+    viewer.check_proof(header_text(request.headers(), "x-csrf").unwrap_or_default())?;
     caller.may_administer()?;
     let Upload(body) = Upload::from_request(request, &service).await?;
     let (file, options) = read_choices(&fields, body)?;

@@ -4,14 +4,13 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::ModelReport;
+use crate::metrics::catalog::SPANS;
 use crate::metrics::{self, Metric, Scope};
 use crate::report::{parts, text};
 
-const SIDE_BY_SIDE: [Scope; 3] = [Scope::Backtest, Scope::Live, Scope::Rolling];
-
 pub fn view(report: &ModelReport) -> Markup {
     // A scope with nothing in it would be a column of one repeated reason.
-    let (filled, empty): (Vec<Scope>, Vec<Scope>) = SIDE_BY_SIDE.into_iter().partition(|scope| {
+    let (filled, empty): (Vec<Scope>, Vec<Scope>) = SPANS.iter().copied().partition(|scope| {
         let mut figures = report.health.metrics.get(scope).into_iter().flat_map(IndexMap::values).flatten();
         figures.any(|figure| figure.number() != Some(0.0))
     });
@@ -41,8 +40,7 @@ pub fn view(report: &ModelReport) -> Markup {
 }
 
 fn table(report: &ModelReport, family: &str, scopes: &[Scope], metrics: &[&Metric]) -> Markup {
-    let name =
-        |scope: &Scope| text::heading(if SIDE_BY_SIDE.contains(scope) { scope.as_str() } else { "now" });
+    let name = |scope: &Scope| text::heading(if SPANS.contains(scope) { scope.as_str() } else { "now" });
     let names: Vec<String> = scopes.iter().map(name).collect();
     html! {
         table.metrics {

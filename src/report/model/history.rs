@@ -31,7 +31,7 @@ pub fn view(report: &ModelReport) -> Markup {
                 (parts::table_card("Decisions", &note(decisions.len()), html! {
                     (parts::head(&["When (UTC)", "Decision", "Note"], &[]))
                     tbody { @for decision in decisions.iter().rev().take(MOST_ROWS) { tr {
-                        th scope="row" { (decision.at.format("%Y-%m-%d %H:%M")) }
+                        th scope="row" { (text::moment(decision.at)) }
                         td { (text::heading(decision.action.as_str())) span.meaning.words { "by " (decision.by) } }
                         td.words.written { (decision.note) }
                     } } }
