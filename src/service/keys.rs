@@ -84,11 +84,6 @@ impl Service {
         caller.map_err(|_| sqlx::Error::PoolTimedOut)?
     }
 
-    /// Nothing once the key is revoked.
-    pub async fn caller_by_id(&self, id: i64) -> Result<Option<Caller>> {
-        Ok(self.db.run(async |conn| keys::by_id(conn, id).await).await?.map(Caller::from))
-    }
-
     pub async fn has_admin_key(&self) -> Result<bool> {
         Ok(!self.db.run(async |conn| keys::lock_admins(conn).await).await?.is_empty())
     }

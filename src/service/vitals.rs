@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Result, Service};
+use crate::store::census::{self, StatusCount};
 use crate::store::fleet::{self, FleetFilter, FleetSort, FleetStart};
 use crate::store::standings::Listed;
-use crate::store::vitals::{self, Queues, StatusTotals};
+use crate::store::vitals::{self, Queues};
 
 /// Models to allow time for.
 const LARGE_FLEET: usize = 100_000;
 
 pub struct Vitals {
-    pub by_status: Vec<StatusTotals>,
+    pub by_status: Vec<StatusCount>,
     pub queues: Queues,
     /// Since this replica's scheduler last finished a pass.
     pub scheduler_silence: Duration,
@@ -49,7 +50,7 @@ impl Service {
         let db = self.db.sized(LARGE_FLEET);
         db.run(async |conn| {
             Ok(Vitals {
-                by_status: vitals::by_status(conn).await?,
+                by_status: census::by_status(conn).await?,
                 queues: vitals::queues(conn).await?,
                 models: fleet::list(conn, &filter, &FleetStart::Offset(0), most).await?,
                 scheduler_silence: self.scheduler_heartbeat().elapsed(),

@@ -65,15 +65,12 @@ pub struct Announcement<'a> {
     pub tags: &'a [String],
 }
 
-/// Queues each event for every webhook that wants it, and gives how many deliveries that makes.
+/// Queues each event for every webhook that wants it.
 /// The caller holds the models' locks, so that ids rise in the order of each model's events.
 ///
 /// An earlier delivery that is waiting out a long retry becomes due, since the new one queues behind it.
-pub async fn enqueue(conn: &mut PgConnection, events: &[Announcement<'_>]) -> sqlx::Result<u64> {
-    if events.is_empty() {
-        return Ok(0);
-    }
-    let row = |new: &Announcement| json!({"id": new.event_id, "model": new.event.data.model, "type": new.event.event_type, "tags": new.tags});
+pub async fn enqueue(conn: &mut PgConnection, events: &[Announcement<'_>]) -> sqlx::Result<()> {
+    let row = |Announcement { event_id, event, tags }: &Announcement| json!({"id": event_id, "model": event.data.model, "type": event.event_type, "tags": tags});
     let sql = "
         WITH new AS MATERIALIZED (
             SELECT * FROM json_to_recordset($1::json) AS e (id bigint, model text, type text, tags text[])
@@ -92,7 +89,7 @@ pub async fn enqueue(conn: &mut PgConnection, events: &[Announcement<'_>]) -> sq
          AND (hooks.tags = '{}' OR new.tags && hooks.tags)
         ORDER BY new.id";
     let rows = json!(events.iter().map(row).collect::<Vec<_>>()).to_string();
-    Ok(sqlx::query(sql).bind(rows).execute(conn).await?.rows_affected())
+    sqlx::query(sql).bind(rows).execute(conn).await.map(drop)
 }
 
 pub async fn enqueue_test(conn: &mut PgConnection, webhook: i64) -> sqlx::Result<i64> {

@@ -52,7 +52,7 @@ pub async fn append(conn: &mut PgConnection, events: &[(&Event, &[String])]) -> 
         .zip(events)
         .map(|(event_id, &(event, tags))| Announcement { event_id, event, tags })
         .collect();
-    deliveries::enqueue(conn, &announcements).await.map(drop)
+    deliveries::enqueue(conn, &announcements).await
 }
 
 /// Newest first, unless the filter has `after`. `cursor` is the id of the last event already seen.

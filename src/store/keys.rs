@@ -37,11 +37,6 @@ pub async fn by_hash(conn: &mut PgConnection, hash: &KeyHash) -> sqlx::Result<Op
     sqlx::query_as(sql).bind(hash).fetch_optional(conn).await
 }
 
-pub async fn by_id(conn: &mut PgConnection, id: i64) -> sqlx::Result<Option<Key>> {
-    let sql = "SELECT * FROM keys WHERE id = $1 AND revoked_at IS NULL";
-    sqlx::query_as(sql).bind(id).fetch_optional(conn).await
-}
-
 pub async fn list(conn: &mut PgConnection, after: Option<i64>, limit: i64) -> sqlx::Result<Vec<Key>> {
     let sql = "SELECT * FROM keys WHERE id > $1 AND revoked_at IS NULL ORDER BY id LIMIT $2";
     sqlx::query_as(sql).bind(after.unwrap_or(0)).bind(limit).fetch_all(conn).await

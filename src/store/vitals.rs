@@ -1,17 +1,7 @@
-//! Totals across the fleet and the queues, for monitoring.
+//! The state of the database and its queues, for monitoring.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
-
-use crate::domain::Status;
-
-#[derive(Debug, sqlx::FromRow)]
-pub struct StatusTotals {
-    pub status: Status,
-    pub models: i64,
-    pub stale: i64,
-    pub failing: i64,
-}
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct Queues {
@@ -26,14 +16,6 @@ pub struct Queues {
 
 pub async fn started_at(conn: &mut PgConnection) -> sqlx::Result<DateTime<Utc>> {
     sqlx::query_scalar("SELECT pg_postmaster_start_time()").fetch_one(conn).await
-}
-
-/// Archived models are left out.
-pub async fn by_status(conn: &mut PgConnection) -> sqlx::Result<Vec<StatusTotals>> {
-    let sql =
-        "SELECT status, count(*) AS models, count(*) FILTER (WHERE stale) AS stale, count(failure) AS failing
-               FROM standings s JOIN models m ON m.key = s.model WHERE m.archived_at IS NULL GROUP BY status";
-    sqlx::query_as(sql).fetch_all(conn).await
 }
 
 pub async fn queues(conn: &mut PgConnection) -> sqlx::Result<Queues> {

@@ -49,9 +49,9 @@ pub async fn insert(conn: &mut PgConnection, choices: &Choices, secret: &str) ->
 
 /// Also ends any pause, which was about the webhook as it was.
 pub async fn update(conn: &mut PgConnection, id: i64, choices: &Choices) -> sqlx::Result<StoredWebhook> {
-    let sql =
-        "UPDATE webhooks SET url = $1, format = $2, description = $3, events = $4, models = $5, tags = $6,
-                                   disabled_reason = $7, paused_until = now()
+    let sql = "UPDATE webhooks
+               SET url = $1, format = $2, description = $3, events = $4, models = $5, tags = $6,
+                   disabled_reason = $7, paused_until = now()
                WHERE id = $8 RETURNING *";
     with_choices(sql, choices).bind(id).fetch_one(conn).await
 }
@@ -102,8 +102,8 @@ pub async fn rotate(
     secret: &str,
     overlap: Duration,
 ) -> sqlx::Result<Option<StoredWebhook>> {
-    let sql =
-        "UPDATE webhooks SET old_secret = secret, secret = $2, old_secret_until = now() + $3 * interval '1 s'
+    let sql = "UPDATE webhooks
+               SET old_secret = secret, secret = $2, old_secret_until = now() + $3 * interval '1 s'
                WHERE id = $1 RETURNING *";
     sqlx::query_as(sql).bind(id).bind(secret).bind(overlap.as_secs_f64()).fetch_optional(conn).await
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use crate::domain::{Status, Time};
 use crate::rules::Headline;
 use crate::service::vitals::Vitals;
+use crate::store::census::StatusCount;
 use crate::store::standings::Listed;
-use crate::store::vitals::StatusTotals;
 
 /// A gauge's name after `edgewatch_model_`, its meaning, and its value where that is defined.
 type ModelGauge = (&'static str, &'static str, fn(&Listed) -> Option<f64>);
@@ -70,12 +70,12 @@ pub fn render(vitals: &Vitals) -> String {
     page.0
 }
 
-fn fleet(page: &mut Page, totals: &[StatusTotals]) {
+fn fleet(page: &mut Page, totals: &[StatusCount]) {
     let with_status = |&status: &Status| {
         let models = totals.iter().find(|totals| totals.status == status).map_or(0, |totals| totals.models);
         (format!(r#"{{status="{status}"}}"#), models as f64)
     };
-    let sum = |part: fn(&StatusTotals) -> i64| totals.iter().map(part).sum::<i64>() as f64;
+    let sum = |part: fn(&StatusCount) -> i64| totals.iter().map(part).sum::<i64>() as f64;
     page.family("models", "Models by status, less archived ones.", Status::ALL.iter().map(with_status));
     page.single("models_stale", "Models whose feed has gone silent.", sum(|totals| totals.stale));
     page.single("models_failing", "Models whose last evaluation failed.", sum(|totals| totals.failing));
