@@ -36,7 +36,7 @@ impl Format {
     }
 
     /// The parameter that names who gets the message, where the URL alone does not.
-    pub fn recipient_field(self) -> Option<&'static str> {
+    fn recipient_field(self) -> Option<&'static str> {
         match self {
             Self::Telegram => Some("chat_id"),
             Self::PagerDuty => Some("routing_key"),
@@ -54,7 +54,7 @@ pub struct Destination {
 
 impl Destination {
     /// Without a format, a provider's URL gets that provider's and any other gets JSON.
-    /// `recipients` are the names and values of any [`Format::recipient_field`] given beside the URL.
+    /// `recipients` are the names and values of any `chat_id` or `routing_key` given beside the URL.
     pub fn new<'a>(
         url: &str,
         format: Option<Format>,

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::Format;
 
+/// What becomes of a message after an attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Disposition {
     Delivered,
     Retry,
     /// Retry, and send the receiver nothing else meanwhile. It may have said for how long.
@@ -21,32 +22,32 @@ pub enum Verdict {
 
 #[derive(Debug, Clone)]
 pub struct Outcome {
-    pub verdict: Verdict,
+    pub disposition: Disposition,
     pub status: Option<u16>,
     /// Never holds the URL or the receiver's body.
     pub error: Option<String>,
 }
 
 impl Outcome {
-    pub fn unanswered(verdict: Verdict, error: impl Into<String>) -> Self {
-        Self { verdict, status: None, error: Some(error.into()) }
+    pub(super) fn unanswered(disposition: Disposition, error: impl Into<String>) -> Self {
+        Self { disposition, status: None, error: Some(error.into()) }
     }
 
     pub(super) fn answered(format: Format, status: u16, retry_after: Option<Duration>) -> Self {
-        let verdict = match (status, format) {
-            (200..=299, _) => Verdict::Delivered,
-            (410, _) | (404, Format::Slack | Format::Discord) => Verdict::Gone,
+        let disposition = match (status, format) {
+            (200..=299, _) => Disposition::Delivered,
+            (410, _) | (404, Format::Slack | Format::Discord) => Disposition::Gone,
             // A provider's 400 is about the message. Anyone else's may be a bug that gets fixed.
-            (400, _) if format != Format::Json => Verdict::Refused,
-            _ if status == 429 || retry_after.is_some() => Verdict::Throttled(retry_after),
-            _ => Verdict::Retry,
+            (400, _) if format != Format::Json => Disposition::Refused,
+            _ if status == 429 || retry_after.is_some() => Disposition::Throttled(retry_after),
+            _ => Disposition::Retry,
         };
         let error = match status {
             200..=299 => None,
             300..=399 => Some(format!("the receiver answered {status}, and redirects are not followed")),
             _ => Some(format!("the receiver answered {status}")),
         };
-        Self { verdict, status: Some(status), error }
+        Self { disposition, status: Some(status), error }
     }
 }
 
@@ -88,11 +89,11 @@ mod tests {
 
     #[test]
     fn only_a_providers_400_and_a_chats_404_are_final() {
-        let verdict = |format, status| Outcome::answered(format, status, None).verdict;
-        assert_eq!(verdict(Format::PagerDuty, 202), Verdict::Delivered);
-        assert_eq!(verdict(Format::PagerDuty, 400), Verdict::Refused);
-        assert_eq!(verdict(Format::Discord, 404), Verdict::Gone);
-        assert_eq!(verdict(Format::Json, 400), Verdict::Retry);
-        assert_eq!(verdict(Format::Json, 404), Verdict::Retry);
+        let disposition = |format, status| Outcome::answered(format, status, None).disposition;
+        assert_eq!(disposition(Format::PagerDuty, 202), Disposition::Delivered);
+        assert_eq!(disposition(Format::PagerDuty, 400), Disposition::Refused);
+        assert_eq!(disposition(Format::Discord, 404), Disposition::Gone);
+        assert_eq!(disposition(Format::Json, 400), Disposition::Retry);
+        assert_eq!(disposition(Format::Json, 404), Disposition::Retry);
     }
 }

@@ -10,7 +10,7 @@ use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response, StatusCode, redir
 use url::Url;
 
 use super::reply::{wait_in_body, wait_in_header};
-use super::{Format, Message, Outcome, Request, Verdict, address};
+use super::{Disposition, Format, Message, Outcome, Request, address};
 
 /// Enough for a provider's "slow down", and a bound on a receiver that never stops talking.
 const REPLY_BYTES: usize = 4096;
@@ -52,10 +52,10 @@ impl Sender {
     }
 
     pub async fn send(&self, format: Format, message: &Message) -> Outcome {
-        let mut outcome = Outcome { verdict: Verdict::Delivered, status: None, error: None };
+        let mut outcome = Outcome { disposition: Disposition::Delivered, status: None, error: None };
         for request in &message.requests {
             outcome = self.post(format, request).await;
-            if outcome.verdict != Verdict::Delivered {
+            if outcome.disposition != Disposition::Delivered {
                 break;
             }
         }
@@ -79,9 +79,9 @@ impl Sender {
         match reply {
             Ok(reply) => Outcome::answered(format, reply.status().as_u16(), asked_wait(reply).await),
             Err(error) if error.is_timeout() => {
-                Outcome::unanswered(Verdict::Retry, format!("no answer within {:?}", self.timeout))
+                Outcome::unanswered(Disposition::Retry, format!("no answer within {:?}", self.timeout))
             }
-            Err(error) => Outcome::unanswered(Verdict::Retry, root_cause(&error.without_url())),
+            Err(error) => Outcome::unanswered(Disposition::Retry, root_cause(&error.without_url())),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Composing, with no socket. `tests/suite/providers` sends to mocks.
+//! Composing, with no socket. `tests/suite/alerts` sends to mocks.
 
 use super::*;
 use crate::domain::{Action, EventData, EventType, Reason, Status};

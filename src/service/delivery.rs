@@ -11,9 +11,9 @@ use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use super::Service;
+use super::{Service, off_thread};
 use crate::config::Webhooks;
-use crate::notify::{Outcome, Sender, Site, Verdict};
+use crate::notify::{Disposition, Outcome, Sender, Site};
 use crate::store::deliveries::{self, Attempt, DeliveryState};
 use crate::store::outbox::{self, Attempted, Due, Lease};
 
@@ -53,10 +53,12 @@ impl Service {
         self.spawn(async move {
             let settings = service.config.webhooks.clone();
             // Reading the system's certificates is slow enough to keep out of the start.
-            let sender =
-                service.compute(move || Sender::new(settings.timeout, settings.proxy.as_ref())).await;
-            let Ok(Ok(sender)) = sender else {
-                return tracing::error!("cannot make an HTTP client; no alert will be sent");
+            let make = move || Sender::new(settings.timeout, settings.proxy.as_ref());
+            let sender = match async { anyhow::Ok(off_thread(make).await??) }.await {
+                Ok(sender) => sender,
+                Err(error) => {
+                    return tracing::error!("no alert will be sent, for want of an HTTP client: {error:#}");
+                }
             };
             let connections = Arc::new(Semaphore::new(CONNECTIONS));
             let courier = Courier { service: service.clone(), sender, site, connections };
@@ -174,12 +176,8 @@ impl Courier {
             }
             if lease.disabled || round.gone.is_some() {
                 let error = Some("not sent, because the webhook is disabled".to_owned());
-                outbox::fail_if_disabled(
-                    conn,
-                    lease,
-                    &Attempt { timestamp: Utc::now(), status: None, error },
-                )
-                .await?;
+                let attempt = Attempt { timestamp: Utc::now(), status: None, error };
+                outbox::fail_if_disabled(conn, lease, &attempt).await?;
             }
             Ok(())
         });
@@ -193,19 +191,21 @@ impl Round {
         let mut wait = wait.map_or(Duration::ZERO, |wait| wait.mul_f64(jitter));
         // Both, so that time in which the service was down uses up no attempts.
         let spent = due.failures >= settings.retries.len() && (due.age >= settings.give_up || wait.is_zero());
-        match outcome.verdict {
-            Verdict::Throttled(asked) => {
+        match outcome.disposition {
+            Disposition::Throttled(asked) => {
                 let pause =
                     asked.map_or(wait.min(LONGEST_GUESS), |asked| asked.min(settings.max_retry_after));
                 self.pause = self.pause.max(pause);
                 wait = wait.max(pause);
             }
-            Verdict::Gone => self.gone.clone_from(&outcome.error),
-            Verdict::Delivered | Verdict::Retry | Verdict::Refused => {}
+            Disposition::Gone => self.gone.clone_from(&outcome.error),
+            Disposition::Delivered | Disposition::Retry | Disposition::Refused => {}
         }
-        let (state, label) = match outcome.verdict {
-            Verdict::Delivered => (DeliveryState::Delivered, "delivered"),
-            Verdict::Retry | Verdict::Throttled(_) if !spent => (DeliveryState::Pending, "will_retry"),
+        let (state, label) = match outcome.disposition {
+            Disposition::Delivered => (DeliveryState::Delivered, "delivered"),
+            Disposition::Retry | Disposition::Throttled(_) if !spent => {
+                (DeliveryState::Pending, "will_retry")
+            }
             _ => (DeliveryState::Failed, "failed"),
         };
         metrics::counter!("edgewatch_delivery_attempts_total", "outcome" => label).increment(1);
