@@ -1,5 +1,7 @@
 //! Creating models, changing their settings, archiving them and listing the fleet.
 
+mod change;
+
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -9,12 +11,10 @@ use utoipa::ToSchema;
 use super::health::Verdict;
 use super::scheduler::announce;
 use super::{Caller, Error, Result, Service};
-use crate::domain::{BacktestSummary, ModelId, Period, Reason, Refusal, Row, Settings, Time};
-use crate::input;
+use crate::domain::{BacktestSummary, ModelId, Reason, Refusal, Settings};
 use crate::rules::{self, Headline, Policy};
 use crate::store::fleet::{self, FleetFilter, FleetStart};
 use crate::store::models::{self, Model};
-use crate::store::observations::{self, Span};
 use crate::store::progress::{self, Progress};
 use crate::store::standings::{self, Announced, Listed};
 use crate::store::{ModelKey, audit, policies};
@@ -79,8 +79,7 @@ impl Service {
                 let model = lock_one(conn, id).await?.model;
                 update(conn, caller, model, patch, options.correct).await?;
             }
-            let listed = standings::find(conn, id).await?.ok_or_else(|| Error::unknown_model(id))?;
-            Ok((listed.into(), created))
+            Ok((find(conn, id).await?.into(), created))
         };
         let size = before.as_ref().map_or(0, |before| before.model.progress.rows());
         let outcome = self.db.sized(size).transaction(store).await?;
@@ -99,7 +98,7 @@ impl Service {
         let is_new = found.is_none();
         let mut listed = found.unwrap_or_else(|| unborn(id));
         let check = async |conn: &mut PgConnection| -> Result<_> {
-            let settings = patched(conn, &listed.model, patch, correct).await?;
+            let settings = change::patched(conn, &listed.model, patch, correct).await?;
             Ok((hold_policy(conn, &settings.policy).await?, settings))
         };
         let (policy_version, settings) = self.db.sized(listed.model.progress.rows()).run(check).await?;
@@ -164,14 +163,8 @@ impl Service {
                 return Err(refusal.remedy("delete it once without `purge` first").into());
             }
             models::purge(conn, model.key).await?;
-            Ok(audit::record(
-                conn,
-                &caller.name,
-                "model.purged",
-                Some(id),
-                json!({"settings": model.settings}),
-            )
-            .await?)
+            let detail = json!({"settings": model.settings});
+            Ok(audit::record(conn, &caller.name, "model.purged", Some(id), detail).await?)
         };
         self.db.sized(size).transaction(purge).await?;
         self.forget_cached_model(id);
@@ -179,10 +172,7 @@ impl Service {
     }
 
     pub(super) async fn find_listed(&self, id: &ModelId) -> Result<Listed> {
-        self.db
-            .run(async |conn| standings::find(conn, id).await)
-            .await?
-            .ok_or_else(|| Error::unknown_model(id))
+        self.db.run(async |conn| find(conn, id).await).await
     }
 }
 
@@ -202,6 +192,10 @@ pub(super) async fn create(
 
 pub(super) async fn lock_one(conn: &mut PgConnection, id: &ModelId) -> Result<Listed> {
     models::lock(conn, std::slice::from_ref(id)).await?;
+    find(conn, id).await
+}
+
+async fn find(conn: &mut PgConnection, id: &ModelId) -> Result<Listed> {
     standings::find(conn, id).await?.ok_or_else(|| Error::unknown_model(id))
 }
 
@@ -221,7 +215,7 @@ async fn update(
     patch: &Map<String, Value>,
     correct: bool,
 ) -> Result<()> {
-    let settings = patched(conn, &model, patch, correct).await?;
+    let settings = change::patched(conn, &model, patch, correct).await?;
     let action = match model.archived_at.take() {
         Some(_) => "model.restored",
         None if settings == model.settings => return Ok(()),
@@ -235,81 +229,6 @@ async fn update(
     model.settings = settings;
     models::save(conn, &[&model]).await?;
     Ok(progress::mark_for_replay(conn, &[model.key]).await?)
-}
-
-/// The model's settings with the patch laid over them, if its stored rows allow that.
-async fn patched(
-    conn: &mut PgConnection,
-    model: &Model,
-    patch: &Map<String, Value>,
-    correct: bool,
-) -> Result<Settings> {
-    let (old, mut new) = (&model.settings, model.settings.patched(patch)?);
-    if model.progress.last_time().is_none() {
-        return Ok(new);
-    }
-    // The default is the measured period, and that is measured only once.
-    new.period = new.period.or(old.period);
-    let changes = [
-        ("kind", old.kind != new.kind),
-        ("period", old.period != new.period),
-        ("timezone", old.timezone != new.timezone),
-        ("units", old.units() != new.units()),
-    ];
-    if let Some((field, _)) = changes.into_iter().find(|(_, changed)| *changed && !correct) {
-        let refusal = Refusal::conflict("setting_in_use", "this would change the meaning of stored rows");
-        return Err(refusal.field(field).remedy("add `?correct=true` if the setting was wrong").into());
-    }
-    let mut changed = changes.into_iter().filter(|&(field, changed)| changed && field != "timezone");
-    if let Some((field, _)) = changed.next() {
-        let stored = observations::read(conn, &[Span::between(model.key, Time::MIN, Time::MAX)]).await?;
-        let rows = stored.values().flatten().map(|entry| &entry.row);
-        if old.period != new.period {
-            check_times_fit(new.period(), rows.clone().map(|row| row.time))?;
-        }
-        check_values_fit(&new, field, rows)?;
-    }
-    Ok(new)
-}
-
-/// Stored rows must pass the check that they would meet if they were posted under the new settings.
-fn check_values_fit<'a>(
-    new: &Settings,
-    changed: &str,
-    mut rows: impl Iterator<Item = &'a Row>,
-) -> Result<(), Refusal> {
-    let row_check = input::RowCheck::new(new);
-    rows.try_for_each(|row| {
-        row_check.check(row).map_err(|fault| {
-            let parts = [&fault.field, &fault.value].into_iter().flatten().map(String::as_str);
-            let (time, what) = (new.period().label(row.time), parts.collect::<Vec<_>>().join(" "));
-            let cause = format!("the stored row of {time} would make no sense ({what}: {})", fault.cause);
-            Refusal::conflict("setting_in_use", cause)
-                .field(changed)
-                .remedy("correct or retract such rows first, or start a new model")
-        })
-    })
-}
-
-/// Stored times keep their place, so a longer period must not put two of them in one.
-fn check_times_fit(period: Period, times: impl Iterator<Item = Time>) -> Result<(), Refusal> {
-    let mut previous = None;
-    for time in times {
-        if period.is_dated() && time != time.midnight() {
-            let cause = format!("the stored time {} is not a date", Period::Event.label(time));
-            let refusal = Refusal::conflict("setting_in_use", cause).field("period");
-            return Err(refusal.remedy("export the rows, and import them to a new model with this period"));
-        }
-        match previous.replace(time) {
-            Some(other) if other != time && input::period_span(period, time).contains(&other) => {
-                let cause = input::second_date(period, other, time).cause.clone();
-                let refusal = Refusal::conflict("setting_in_use", cause).field("period");
-                return Err(refusal.remedy("retract one of the two rows, or keep a shorter period"));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 /// Checks that a policy exists, keeps it so until the commit, and gives its version if it is a stored one.
