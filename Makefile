@@ -1,8 +1,12 @@
-# `make run` and `make test` need only Rust. They install what else is missing, and say so first.
+# `make run` and `make test` need only Rust and make. They install what else is missing, and say so first.
 
 export PATH := $(CURDIR)/target/tools:$(PATH)
 
-.PHONY: run install test test-rust test-python lint soak bench
+RUST_TOOLS = cc postgres promtool openssl pgrep
+PYTHON_TOOLS = cc postgres chromium curl
+LINT_TOOLS = cc clippy rustfmt
+
+.PHONY: run install test test-tools test-rust test-python lint soak bench
 
 run: ## Serve the demo, a generated fleet. ARGS='--listen 127.0.0.1:9000' passes flags on
 	@scripts/need cc postgres
@@ -12,20 +16,24 @@ install: ## Put `edgewatch` in ~/.cargo/bin
 	@scripts/need cc postgres
 	cargo install --locked --path .
 
-test: test-rust test-python lint ## Every quick test, then the linters
+test: test-tools test-rust test-python lint ## Every quick test, then the linters
+
+# All at once, so that sudo asks for its password before the long build and not after it.
+test-tools:
+	@scripts/need $(sort $(RUST_TOOLS) $(PYTHON_TOOLS) $(LINT_TOOLS) node python)
 
 test-rust:
-	@scripts/need cc postgres promtool openssl
+	@scripts/need $(RUST_TOOLS)
 	cargo test --locked
 
 test-python: .venv/installed tests/browser/node_modules
-	@scripts/need cc postgres chromium curl
+	@scripts/need $(PYTHON_TOOLS)
 	@# This builds the binary as `cargo test` does, so it is built once.
 	cargo test --locked --no-run
 	.venv/bin/pytest
 
 lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type checkers
-	@scripts/need cc
+	@scripts/need $(LINT_TOOLS)
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	.venv/bin/ruff format --check .
@@ -34,7 +42,7 @@ lint: .venv/installed tests/browser/node_modules ## Formatters, linters and type
 	npm run --prefix tests/browser lint
 
 soak: ## The long forms of the fault tests, on a release build
-	@scripts/need cc postgres
+	@scripts/need cc postgres pgrep
 	EDGEWATCH_SOAK=1 cargo test --release --locked --test suite -- faults:: alerts:: --test-threads=1 --nocapture
 
 bench: target/bench-venv/installed ## Time everything beside its floor or peer. ARGS='check bulk' picks sections
