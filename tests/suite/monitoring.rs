@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::alerts::{crash, create_fragile, subscribe};
-use crate::support::{Answer, Receiver, Server, scratch, skip, succeed, wait_until};
+use crate::support::{Answer, Receiver, Server, saved, skip, succeed, wait_until};
 
 const RULES: &str = "deploy/prometheus-rules.yml";
 
@@ -30,9 +30,9 @@ fn metrics_cover_the_service_and_the_models_that_most_need_attention() {
     receiver.wait_for(2);
 
     server.anonymous().get("/metrics").problem(401);
-    let key = |role| server.post("/v1/keys", json!({"name": role, "role": role})).ok()["key"].clone();
-    server.with_key(key("write").as_str().unwrap()).get("/metrics").problem(403);
-    let page = server.with_key(key("read").as_str().unwrap()).get("/metrics").text;
+    let key = |role| server.new_key(json!({"name": role, "role": role})).0;
+    key("write").get("/metrics").problem(403);
+    let page = key("read").get("/metrics").text;
     for sample in [
         r#"edgewatch_models{status="warming_up"} 2"#,
         r#"edgewatch_models{status="healthy"} 0"#,
@@ -55,9 +55,7 @@ fn metrics_cover_the_service_and_the_models_that_most_need_attention() {
         assert!(page.contains(&format!("# TYPE {name} ")), "the rules read {name}, which is not served");
     }
     let Some(mut lint) = promtool(&["check", "metrics"]) else { return };
-    let saved = scratch().join("metrics");
-    std::fs::write(&saved, page).unwrap();
-    succeed(lint.stdin(File::open(saved).unwrap()));
+    succeed(lint.stdin(File::open(saved("metrics", page)).unwrap()));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::api::fixtures::{Calls, texts};
 use crate::support::{
-    ADMIN_KEY, Database, Launch, Server, edgewatch, failure, scratch, socket_url, wait_until,
+    ADMIN_KEY, Database, Launch, Server, edgewatch, failure, saved, scratch, socket_url, wait_until,
 };
 
 #[test]
@@ -82,9 +82,8 @@ fn a_start_that_cannot_work_says_why() {
 
 #[test]
 fn a_flag_overrides_the_file_and_the_file_the_defaults() {
-    let file = scratch().join("edgewatch.toml");
-    std::fs::write(&file, "listen = 'overridden by the flag'\n[log]\nformat = 'text'").unwrap();
-    let server = Launch::on(Arc::new(Database::new())).arg("--config").arg(file.to_str().unwrap()).start();
+    let file = saved("edgewatch.toml", "listen = 'overridden by the flag'\n[log]\nformat = 'text'");
+    let server = Launch::on(Arc::new(Database::new())).arg("--config").arg(&file).start();
     assert!(server.log().contains(" INFO listening"), "{}", server.log());
 }
 

@@ -210,8 +210,7 @@ fn only_an_admin_manages_webhooks() {
     let (webhook, _) = subscribe(&server, &receiver, json!({}));
     let delivery = server.post(&format!("{webhook}/test"), "").ok()["id"].clone();
     for role in ["read", "write"] {
-        let key = server.post("/v1/keys", json!({"name": role, "role": role})).ok();
-        let api = server.with_key(key["key"].as_str().unwrap());
+        let (api, _) = server.new_key(json!({"name": role, "role": role}));
         api.post("/v1/webhooks", json!({"url": receiver.url})).problem(403);
         api.get("/v1/webhooks").problem(403);
         api.get(&webhook).problem(403);

@@ -1,13 +1,8 @@
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::fixtures::{Calls, DIP_POLICY, long, texts};
 use crate::support::{ADMIN_KEY, Api, Server};
-
-pub fn key_for(server: &Server, request: Value) -> (Api, i64) {
-    let made = server.post("/v1/keys", request).ok();
-    (server.with_key(made["key"].as_str().unwrap()), made["id"].as_i64().unwrap())
-}
 
 #[test]
 fn each_role_can_do_what_it_is_for_and_no_more() {
@@ -15,10 +10,10 @@ fn each_role_can_do_what_it_is_for_and_no_more() {
     server.create("a", json!({}));
     server.create("b", json!({}));
     let callers = [
-        ('r', key_for(&server, json!({"name": "r", "role": "read"})).0),
-        ('w', key_for(&server, json!({"name": "w", "role": "write"})).0),
-        ('R', key_for(&server, json!({"name": "R", "role": "read", "models": ["a"]})).0),
-        ('W', key_for(&server, json!({"name": "W", "role": "write", "models": ["a"]})).0),
+        ('r', server.new_key(json!({"name": "r", "role": "read"})).0),
+        ('w', server.new_key(json!({"name": "w", "role": "write"})).0),
+        ('R', server.new_key(json!({"name": "R", "role": "read", "models": ["a"]})).0),
+        ('W', server.new_key(json!({"name": "W", "role": "write", "models": ["a"]})).0),
     ];
     let row = long(100, &[0.01]).to_string();
     let fleet_row = |model| format!("model,time,forecast\n{model},2021-01-01,1");
@@ -82,9 +77,7 @@ fn every_documented_call_refuses_a_missing_or_wrong_key() {
         let path: Vec<_> =
             path.split('/').map(|part| if part.starts_with('{') { "1" } else { part }).collect();
         for (method, operation) in item.as_object().unwrap() {
-            if operation["security"] != json!([{"key": []}]) {
-                continue;
-            }
+            assert_eq!(operation["security"], json!([{"key": []}]), "{method} {}", path.join("/"));
             let method: Method = method.to_uppercase().parse().unwrap();
             for api in [server.anonymous(), server.with_key("wrong")] {
                 let reply = api.try_send(method.clone(), &path.join("/"), "{}").unwrap();
@@ -100,7 +93,7 @@ fn every_documented_call_refuses_a_missing_or_wrong_key() {
 #[test]
 fn a_key_is_shown_once_and_stored_only_as_a_hash() {
     let server = Server::start();
-    let (bot, _) = key_for(&server, json!({"name": "bot", "role": "write"}));
+    let (bot, _) = server.new_key(json!({"name": "bot", "role": "write"}));
     let tables: Vec<(String,)> =
         server.database().rows("SELECT k::text FROM keys k UNION SELECT a::text FROM audit a");
     let everywhere = format!("{tables:?}{}{}", server.get("/v1/keys").text, server.log());
@@ -111,7 +104,7 @@ fn a_key_is_shown_once_and_stored_only_as_a_hash() {
 #[test]
 fn a_revoked_key_stops_working_at_once_but_the_last_admin_key_stays() {
     let server = Server::start();
-    let (reader, id) = key_for(&server, json!({"name": "reader", "role": "read"}));
+    let (reader, id) = server.new_key(json!({"name": "reader", "role": "read"}));
     reader.get("/v1/models").ok();
     server.delete(&format!("/v1/keys/{id}")).ok();
     reader.get("/v1/models").problem(401);

@@ -1,11 +1,11 @@
 //! Small histories whose verdicts can be worked out by hand, and short ways to ask for them.
 
-use std::path::Path;
+use std::ffi::OsStr;
 
 use chrono::{Days, NaiveDate};
 use serde_json::{Value, json};
 
-use crate::support::{Api, edgewatch, scratch};
+use crate::support::{Api, edgewatch, saved, succeed};
 
 /// Flags a drawdown of more than 10%, and nothing else.
 pub const DIP_POLICY: &str = "[[rule]]\nname = 'dip'\naction = 'review'\nwhen = ['live.drawdown > 0.1']\n";
@@ -98,16 +98,12 @@ pub fn receipt(stored: usize, unchanged: usize) -> Value {
     json!({"stored": stored, "unchanged": unchanged})
 }
 
-pub fn check_file(path: &Path, flags: &[&str]) -> Value {
-    let output = edgewatch().arg("check").arg(path).arg("--json").args(flags).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+pub fn check_file(path: impl AsRef<OsStr>, flags: &[&str]) -> Value {
+    serde_json::from_str(&succeed(edgewatch().arg("check").arg(path).arg("--json").args(flags))).unwrap()
 }
 
 pub fn check(csv: &str, flags: &[&str]) -> Value {
-    let path = scratch().join("rows.csv");
-    std::fs::write(&path, csv).unwrap();
-    check_file(&path, flags)
+    check_file(saved("rows.csv", csv), flags)
 }
 
 /// What must not depend on how rows arrived: all but the model's name and what needs a clock.

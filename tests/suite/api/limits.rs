@@ -1,14 +1,12 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use reqwest::Method;
 use reqwest::blocking::Body;
 use serde_json::json;
 
 use super::fixtures::{Calls, gains, long, receipt};
-use crate::support::{ADMIN_KEY, Reply, Server, wait_for, wait_until};
+use crate::support::{Reply, Server, gzip, request_head, wait_for, wait_until};
 
 const MIB: usize = 1 << 20;
 const PATH: &str = "/v1/models/m/forecasts";
@@ -29,11 +27,8 @@ fn row_of(bytes: usize) -> String {
 
 /// Promises a body of `length` bytes, and sends the first `sent` of them.
 fn begin_upload(server: &Server, call: &str, length: usize, sent: usize) -> TcpStream {
-    let mut stream =
-        TcpStream::connect(server.url.trim_start_matches("http://").trim_end_matches('/')).unwrap();
-    let head =
-        format!("{call} HTTP/1.1\r\nhost: test\r\nconnection: close\r\nauthorization: Bearer {ADMIN_KEY}");
-    write!(stream, "{head}\r\ncontent-length: {length}\r\n\r\n{}", " ".repeat(sent)).unwrap();
+    let mut stream = server.connect();
+    write!(stream, "{}{}", request_head(call, length), " ".repeat(sent)).unwrap();
     stream
 }
 
@@ -55,11 +50,7 @@ fn a_body_is_taken_up_to_its_limit_however_it_is_sent() {
     chunked(2 * MIB).unwrap().ok();
     assert_eq!(chunked(2 * MIB + 1).unwrap().problem(413)["code"], "body_too_large");
 
-    let zipped = |bytes| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-        encoder.write_all(row_of(bytes).as_bytes()).unwrap();
-        server.post(PATH, encoder.finish().unwrap())
-    };
+    let zipped = |bytes| server.post(PATH, gzip(row_of(bytes)));
     zipped(2 * MIB).ok();
     zipped(2 * MIB + 1).problem(413);
 }

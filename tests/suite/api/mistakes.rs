@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixtures::{Calls, DIP_POLICY, WARM, day, gains, long, texts};
-use crate::support::{Server, edgewatch, scratch};
+use crate::support::{Server, edgewatch, saved, scratch, succeed};
 
 const ROWS: &str = "/v1/models/m/observations";
 const FAR: &str = "2142-01-02";
@@ -40,8 +40,8 @@ fn retracting_a_mistyped_row_brings_retirement_back() {
     assert_eq!(server.decide("m", "reinstate")["anchor"], FAR);
 
     let path = format!("{ROWS}?time={FAR}");
-    let bot = server.post("/v1/keys", json!({"name": "bot", "role": "write"})).ok();
-    server.with_key(bot["key"].as_str().unwrap()).delete(&path).problem(403);
+    let (bot, _) = server.new_key(json!({"name": "bot", "role": "write"}));
+    bot.delete(&path).problem(403);
     server.delete(&format!("{path}&symbl=A")).problem(400);
     assert_eq!(server.delete(&path).ok(), json!({"retracted": 1, "reanchored": 1}));
     server.delete(&path).problem(404);
@@ -158,11 +158,10 @@ fn settings_that_do_nothing_get_a_note() {
     server.send("m", json!({"time": "2024-03-06", "realised": 0.01, "position": 1}));
     assert_eq!(note("m"), None);
 
-    let (file, page) = (scratch().join("pnl.csv"), scratch().join("pnl.html"));
-    std::fs::write(&file, csv).unwrap();
+    let (file, page) = (saved("pnl.csv", csv), scratch().join("pnl.html"));
     let flags = ["--kind", "pnl", "--cost-bps", "5", "--html"];
-    let output = edgewatch().arg("check").arg(&file).args(flags).arg(&page).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains("`cost_bps` has no effect"));
+    let report = succeed(edgewatch().arg("check").arg(&file).args(flags).arg(&page));
+    assert!(report.contains("`cost_bps` has no effect"));
     assert!(std::fs::read_to_string(page).unwrap().contains("has no effect"));
 
     server.post("/v1/prices?symbol=H", "time,close\n2024-03-04T10:00Z,1\n2024-03-04T11:00Z,2").ok();

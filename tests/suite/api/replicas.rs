@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::access::key_for;
 use super::fixtures::{Calls, WARM, day, long, receipt};
 use crate::support::Server;
 
@@ -45,7 +44,7 @@ fn no_replica_acts_on_settings_that_another_has_changed() {
 #[test]
 fn a_revocation_reaches_every_replica_within_a_second() {
     let server = Server::start();
-    let (reader, id) = key_for(&server, json!({"name": "reader", "role": "read"}));
+    let (reader, id) = server.new_key(json!({"name": "reader", "role": "read"}));
     let replica = server.replica();
     let elsewhere = replica.with_key(&reader.key.unwrap());
     elsewhere.get("/v1/models").ok();

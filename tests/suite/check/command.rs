@@ -6,8 +6,8 @@ use std::process::Stdio;
 use edgewatch::domain::Settings;
 use serde_json::{Value, json};
 
-use super::{assert_live, daily, file, health, refused, run};
-use crate::support::{edgewatch, shared_data};
+use super::{assert_live, daily, health, refused, run};
+use crate::support::{edgewatch, saved, shared_data};
 
 const FLEET: &str = "model,time,realised\nsound,2024-01-02,0.01\nbroke,2024-01-02,-0.3\n";
 
@@ -103,8 +103,8 @@ fn fail_on_exits_with_three_at_that_status_or_worse_and_still_prints() {
 
 #[test]
 fn prices_supply_the_outcomes_and_take_their_own_column_choices() {
-    let prices = file("prices.csv", "Day,Mid\n2023-12-29,100\n2024-01-01,110\n2024-01-02,99\n");
-    let flags = format!("--prices {} --column close=Mid --column forecast=Call", prices.display());
+    let prices = saved("prices.csv", "Day,Mid\n2023-12-29,100\n2024-01-01,110\n2024-01-02,99\n");
+    let flags = format!("--prices {prices} --column close=Mid --column forecast=Call");
     let health = health(&daily("Call", [1, -1, 1]), &flags);
     assert_live(&health, "total_return", 0.21, 1e-12);
     assert_live(&health, "pending", 1.0, 0.0);
@@ -119,7 +119,7 @@ fn a_policy_file_is_used_and_its_text_cannot_steer_the_terminal() {
         format!("\u{feff}{}", rule.replace('\n', "\r\n")),
         format!("```toml\r{}```", rule.replace('\n', "\r").replace(" = ", "\u{a0}= ")),
     ] {
-        let report = run(&three_days(), &format!("--policy {}", file("strict.toml", &text).display()));
+        let report = run(&three_days(), &format!("--policy {}", saved("strict.toml", &text)));
         assert!(report.out.starts_with("model: REVIEW, as of 2024-01-03\n"), "{}{}", report.out, report.err);
         assert!(
             report.out.contains("policy strict")

@@ -3,12 +3,10 @@
 mod cases;
 mod command;
 
-use std::path::PathBuf;
-
 use chrono::{Datelike, NaiveDate};
 use serde_json::Value;
 
-use crate::support::{edgewatch, scratch};
+use crate::support::{edgewatch, saved};
 
 struct Run {
     code: i32,
@@ -16,17 +14,11 @@ struct Run {
     err: String,
 }
 
-fn file(name: &str, text: &str) -> PathBuf {
-    let path = scratch().join(name);
-    std::fs::write(&path, text).unwrap();
-    path
-}
-
 /// `flags` are split at spaces.
 fn run(text: &str, flags: &str) -> Run {
     let output = edgewatch()
         .arg("check")
-        .arg(file("model.csv", text))
+        .arg(saved("model.csv", text))
         .args(flags.split_whitespace())
         .output()
         .unwrap();

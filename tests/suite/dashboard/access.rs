@@ -1,5 +1,5 @@
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::between;
 use crate::support::{ADMIN_KEY, Api, Reply, Server};
@@ -43,11 +43,6 @@ impl Session {
     }
 }
 
-fn new_key(server: &Server, key: Value) -> (String, Value) {
-    let key = server.post("/v1/keys", key).ok();
-    (key["key"].as_str().unwrap().to_owned(), key["id"].clone())
-}
-
 #[test]
 fn every_page_needs_signing_in_which_then_leads_back_to_it() {
     let server = Server::start();
@@ -72,7 +67,7 @@ fn every_page_needs_signing_in_which_then_leads_back_to_it() {
 #[test]
 fn only_a_read_or_admin_key_from_our_own_page_signs_in() {
     let server = Server::with(&[("EDGEWATCH_PUBLIC_URL", "https://watch.invalid")]);
-    let (bot, _) = new_key(&server, json!({"name": "bot", "role": "write"}));
+    let bot = server.new_key(json!({"name": "bot", "role": "write"})).0.key.unwrap();
     assert_eq!((sign_in(&server, "wrong").status, sign_in(&server, &bot).status), (401, 403));
     let from = |header| post(&server, "/sign-in", header, &[("key", ADMIN_KEY)]);
     assert_eq!(from(("origin", "https://other.invalid")).status, 403);
@@ -87,7 +82,8 @@ fn only_a_read_or_admin_key_from_our_own_page_signs_in() {
 fn a_session_works_on_every_replica_until_its_key_its_time_or_its_user_ends_it() {
     let server = Server::start();
     let replica = server.replica();
-    let (key, id) = new_key(&server, json!({"name": "desk", "role": "read"}));
+    let (desk, id) = server.new_key(json!({"name": "desk", "role": "read"}));
+    let key = desk.key.unwrap();
     let [revoked, left, lapsed] = [&key, ADMIN_KEY, ADMIN_KEY].map(|key| Session::open(&server, key));
     let statuses = || [&revoked, &left, &lapsed].map(|session| session.get(&replica, "/").status);
     assert_eq!(statuses(), [200, 200, 200]);
@@ -105,7 +101,8 @@ fn a_session_works_on_every_replica_until_its_key_its_time_or_its_user_ends_it()
 fn acting_takes_an_admin_and_that_sessions_own_proof() {
     let server = Server::start();
     server.put("/v1/models/m", json!({})).ok();
-    let reader = Session::open(&server, &new_key(&server, json!({"name": "desk", "role": "read"})).0);
+    let reader =
+        Session::open(&server, &server.new_key(json!({"name": "desk", "role": "read"})).0.key.unwrap());
     let admin = Session::open(&server, ADMIN_KEY);
     let upload = |session: &Session, proof: &str| session.upload(&server, proof, "new.csv");
     for (session, proof) in [(&reader, &*reader.proof), (&admin, &*reader.proof), (&admin, "")] {
@@ -143,7 +140,7 @@ fn a_key_for_named_models_sees_no_other() {
     for id in ["mine", "secret"] {
         server.put(&format!("/v1/models/{id}"), json!({})).ok();
     }
-    let (key, _) = new_key(&server, json!({"name": "client", "role": "read", "models": ["mine"]}));
+    let key = server.new_key(json!({"name": "client", "role": "read", "models": ["mine"]})).0.key.unwrap();
     let session = Session::open(&server, &key);
     for path in ["/", "/compare", "/models/mine"] {
         let page = session.get(&server, path);

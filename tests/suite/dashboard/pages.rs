@@ -3,7 +3,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::between;
-use crate::support::{Server, edgewatch, scratch};
+use crate::support::{Server, edgewatch, saved, scratch, succeed};
 
 #[test]
 fn the_fleet_is_searched_filtered_sorted_and_paged() {
@@ -71,8 +71,8 @@ fn the_detectors_error_rates_are_not_claimed_for_a_policy_that_ignores_it() {
 
 #[test]
 fn check_writes_no_report_over_its_own_data() {
-    let (file, rows) = (scratch().join("rows.csv"), "time,realised\n2024-01-02,0.01\n");
-    std::fs::write(&file, rows).unwrap();
+    let rows = "time,realised\n2024-01-02,0.01\n";
+    let file = saved("rows.csv", rows);
     let output = edgewatch().arg("check").arg(&file).arg("--html").arg(&file).output().unwrap();
     assert_eq!((output.status.code(), &*std::fs::read_to_string(file).unwrap()), (Some(2), rows));
 }
@@ -88,11 +88,8 @@ fn a_long_history_is_thinned_without_hiding_a_one_period_drawdown() {
         };
         writeln!(rows, "{},{realised}", 1_600_000_020 + 60 * minute).unwrap();
     }
-    let (file, report) = (scratch().join("long.csv"), scratch().join("long.html"));
-    std::fs::write(&file, rows).unwrap();
-    let output =
-        edgewatch().arg("check").arg(file).args(["--kind", "pnl", "--html"]).arg(&report).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    let (file, report) = (saved("long.csv", rows), scratch().join("long.html"));
+    succeed(edgewatch().arg("check").arg(file).args(["--kind", "pnl", "--html"]).arg(&report));
     let page = std::fs::read_to_string(report).unwrap();
     assert!(page.len() < 500_000, "{} bytes", page.len());
     let chart = between(&page, "<h3>Drawdown</h3>", "</figure>")[0];

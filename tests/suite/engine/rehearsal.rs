@@ -7,7 +7,7 @@ use edgewatch::rules::{self, Policy, Rehearsal, RehearsalPlan};
 use serde_json::{Value, json};
 
 use super::simulated::{Model, with_subject};
-use crate::support::{Server, edgewatch, scratch, succeed};
+use crate::support::{Server, edgewatch, saved, succeed};
 
 #[test]
 fn its_rates_are_those_of_fresh_simulations() {
@@ -46,9 +46,7 @@ fn the_service_and_the_command_line_agree() {
         )
         .unwrap();
     }
-    let (file, draft) = (scratch().join("m.csv"), scratch().join("draft.toml"));
-    std::fs::write(&file, &csv).unwrap();
-    std::fs::write(&draft, "extends = 'textbook'").unwrap();
+    let (file, draft) = (saved("m.csv", &csv), saved("draft.toml", "extends = 'textbook'"));
     let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
     let offline = parse(succeed(
         edgewatch().arg("rehearse").arg(&file).args(["--json", "--runs", "30", "--policy"]).arg(&draft),

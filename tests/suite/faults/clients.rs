@@ -4,8 +4,6 @@ use std::io::{Read, Write};
 use std::process::Command;
 use std::time::Duration;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use reqwest::Method;
 use serde_json::json;
 
@@ -13,13 +11,7 @@ use super::ledger::Ledger;
 use super::scale;
 use crate::alerts::create_fragile;
 use crate::api::fixtures::day;
-use crate::support::{ADMIN_KEY, Reply, Server, succeed, wait_until};
-
-fn head(method: &str, path: &str, length: usize) -> String {
-    format!(
-        "{method} {path} HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {ADMIN_KEY}\r\ncontent-length: {length}\r\n\r\n"
-    )
-}
+use crate::support::{Reply, Server, gzip, request_head, succeed, wait_until};
 
 /// The most memory that it has held, where the system keeps that; else what it holds now.
 fn peak_mib(server: &Server) -> usize {
@@ -38,13 +30,13 @@ fn clients_that_hang_up_mid_request_leave_no_connection_in_a_transaction() {
     create_fragile(&server, "rude", &[]);
     let hang_up = |number: usize| {
         let row = json!({"time": day(number), "realised": 0.001}).to_string();
-        let (method, path, body) = match number % 4 {
-            0 => ("PUT", "/v1/models/rude", json!({"description": number.to_string()}).to_string()),
-            1 => ("POST", "/v1/models/rude/decisions", json!({"action": "acknowledge"}).to_string()),
-            2 => ("POST", "/v1/models/rude/returns?correct=true", row),
-            _ => ("POST", "/v1/models/rude/returns", row),
+        let (call, body) = match number % 4 {
+            0 => ("PUT /v1/models/rude", json!({"description": number.to_string()}).to_string()),
+            1 => ("POST /v1/models/rude/decisions", json!({"action": "acknowledge"}).to_string()),
+            2 => ("POST /v1/models/rude/returns?correct=true", row),
+            _ => ("POST /v1/models/rude/returns", row),
         };
-        let request = head(method, path, body.len()) + &body;
+        let request = request_head(call, body.len()) + &body;
         let sent = if number.is_multiple_of(5) { number % request.len() } else { request.len() };
         let mut client = server.connect();
         client.write_all(&request.as_bytes()[..sent]).unwrap();
@@ -71,8 +63,6 @@ fn nonsense_gets_a_4xx_and_stores_nothing_and_a_gzip_bomb_takes_bounded_memory()
         format!(r#"[{{"time": "2024-01-02", "realised": 0.01}}, {{"time": "2024-01-03", {rest}}}]"#)
             .into_bytes()
     };
-    let mut mebibyte = GzEncoder::new(Vec::new(), Compression::best());
-    mebibyte.write_all(&vec![b'\n'; 1 << 20]).unwrap();
     let before = peak_mib(&server);
     for body in [
         after_a_good_row(r#""realised": NaN"#),
@@ -81,7 +71,7 @@ fn nonsense_gets_a_4xx_and_stores_nothing_and_a_gzip_bomb_takes_bounded_memory()
         after_a_good_row(r#""realised": 0.01, "symbol": "\ud800""#),
         after_a_good_row(&format!(r#""realised": 0.01, "tags": {}"#, "[".repeat(100_000))),
         b"time,symbol,realised\n2024-01-02,a,0.01\n2024-01-03,a\0b,0.01\n".to_vec(),
-        mebibyte.finish().unwrap().repeat(2048),
+        gzip(vec![b'\n'; 1 << 20]).repeat(2048),
     ] {
         let reply = server.post("/v1/models/a/returns", body);
         assert!((400..500).contains(&reply.status), "{reply:?}");
@@ -99,7 +89,7 @@ fn slow_clients_are_cut_off_and_keep_nobody_else_waiting() {
     let server = patient.launch.clone().env(&impatient).start();
     create_fragile(&patient, "a", &[]);
     let before = peak_mib(&server);
-    let request = head("POST", "/v1/models/a/returns", 100 << 20) + "time,realised\n2024-01-02,0.01\n";
+    let request = request_head("POST /v1/models/a/returns", 100 << 20) + "time,realised\n2024-01-02,0.01\n";
     let dawdle = |number: usize| {
         let mut client = server.connect();
         client.write_all(&request.as_bytes()[..[0, 40, request.len()][number % 3]]).unwrap();
@@ -125,7 +115,7 @@ fn a_client_that_stops_reading_loses_its_place() {
         ("EDGEWATCH_HTTP__MAX_CONNECTIONS", "1"),
     ]);
     let mut deaf = server.connect();
-    deaf.write_all(head("GET", "/docs/swagger-ui-bundle.js", 0).repeat(100).as_bytes()).unwrap();
+    deaf.write_all(request_head("GET /docs/swagger-ui-bundle.js", 0).repeat(100).as_bytes()).unwrap();
     wait_until("its place to be free", || server.get("/healthz").status == 200);
 }
 
@@ -134,7 +124,7 @@ fn a_body_that_is_refused_unread_still_gets_its_answer() {
     let server = Server::with(&[("EDGEWATCH_LIMITS__BODY_MIB", "1")]);
     let body = vec![b' '; 16 << 20];
     let mut client = server.connect();
-    client.write_all(head("POST", "/v1/observations", body.len()).as_bytes()).unwrap();
+    client.write_all(request_head("POST /v1/observations", body.len()).as_bytes()).unwrap();
     client.write_all(&body).unwrap();
     assert!(std::io::read_to_string(client).unwrap().starts_with("HTTP/1.1 413"));
 }

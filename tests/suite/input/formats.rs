@@ -1,13 +1,12 @@
 //! JSON, gzip, xlsx and Parquet, and files large enough to be read in parts.
 
-use std::io::Write;
-
 use edgewatch::domain::RefusalKind;
 use edgewatch::input::{self, Limits, ReadOptions};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet};
 use serde_json::json;
 
 use super::{CLEAN, refusal, rows, rows_with};
+use crate::support::gzip;
 
 const OBJECTS: [&str; 3] = [
     r#"{"time": "2024-01-15", "forecast": 1, "realised": 0.01}"#,
@@ -81,15 +80,9 @@ fn hostile_json_is_refused() {
     }
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
 #[test]
 fn gzip_is_unpacked_whole_or_refused() {
-    let packed = OBJECTS.map(|object| gzip(object.as_bytes())).concat();
+    let packed = OBJECTS.map(gzip).concat();
     assert_eq!(rows(&packed), CLEAN);
     assert_eq!(refusal(&packed[..packed.len() - 9]).code, "damaged_file");
 }
@@ -99,7 +92,7 @@ fn limits_count_what_is_unpacked() {
     let read = |bytes: &[u8], limits| input::read(bytes, &ReadOptions { limits, ..ReadOptions::default() });
     let text = format!("{}{}", OBJECTS.join("\n"), "\n".repeat(10_000));
     let just = Limits { bytes: text.len(), rows: 3 };
-    let packed = gzip(text.as_bytes());
+    let packed = gzip(&text);
     assert!(read(&packed, just).is_ok());
     for tight in [Limits { bytes: just.bytes - 1, ..just }, Limits { rows: 2, ..just }] {
         assert_eq!(read(&packed, tight).unwrap_err().kind, RefusalKind::TooLarge);

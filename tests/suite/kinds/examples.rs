@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use edgewatch::domain::Kind;
 use serde_json::Value;
 
-use crate::support::{edgewatch, scratch};
+use crate::support::{edgewatch, scratch, succeed};
 
 #[test]
 fn each_kinds_example_gives_the_figures_printed_under_it() {
@@ -19,9 +19,8 @@ fn each_kinds_example_gives_the_figures_printed_under_it() {
             std::fs::write(folder.join(name), block.split("```").next().unwrap()).unwrap();
         }
         let flags = command.trim_end_matches('`').split(' ');
-        let output = edgewatch().current_dir(&folder).args(["check", "--json"]).args(flags).output().unwrap();
-        assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
-        let health: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let printed = succeed(edgewatch().current_dir(&folder).args(["check", "--json"]).args(flags));
+        let health: Value = serde_json::from_str(&printed).unwrap();
 
         let table = section.lines().skip_while(|line| !line.starts_with("| Live metric")).skip(2);
         for row in table.take_while(|line| line.starts_with('|')) {

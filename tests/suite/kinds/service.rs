@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::fixtures::{Calls, check, day, judgement, receipt, texts};
-use crate::support::{Api, Server, scratch};
+use crate::support::{Api, Server, edgewatch, saved, succeed};
 
 const DAYS: usize = 90;
 
@@ -77,11 +77,10 @@ fn bars_that_come_singly_or_late_end_where_check_does() {
     assert_eq!(live(&server, "rows", "pending"), waiting - 3.0);
     assert_eq!(stored_sharpe(&server, "rows"), live(&server, "rows", "sharpe"));
 
-    let prices = scratch().join("prices.json");
     let exported =
         ["A", "BB"].map(|symbol| server.items(&format!("/v1/prices?symbol={symbol}&limit=40"))).concat();
-    std::fs::write(&prices, Value::from(exported).to_string()).unwrap();
-    let checked = check(&server.export("rows"), &["--horizon", "2", "--prices", prices.to_str().unwrap()]);
+    let prices = saved("prices.json", Value::from(exported).to_string());
+    let checked = check(&server.export("rows"), &["--horizon", "2", "--prices", &prices]);
     assert_eq!(judgement(&checked), judgement(&server.health("rows")));
 }
 
@@ -150,7 +149,7 @@ fn a_batch_of_bars_is_stored_whole_once_and_only_by_a_key_for_the_whole_fleet() 
     let stored = server.items("/v1/prices?symbol=A");
     assert_eq!((stored.len(), &stored[0]["time"], &stored[0]["high"]), (1, &first["time"], &json!(11.0)));
 
-    let key = |grant: Value| server.with_key(server.post("/v1/keys", grant).ok()["key"].as_str().unwrap());
+    let key = |grant: Value| server.new_key(grant).0;
     let feed = key(json!({"name": "feed", "role": "write"}));
     feed.post("/v1/prices", first.clone()).ok();
     feed.post("/v1/prices?correct=true", first.clone()).problem(403);
@@ -197,11 +196,10 @@ fn the_studies_over_rest_equal_those_on_a_file() {
     assert_eq!(server.get("/v1/cohort").problem(422)["code"], "cohort_too_small");
     (0..50).for_each(|model| drop(server.create(&format!("m{model}"), json!({"kind": "pnl"}))));
     server.post("/v1/observations", fleet(50)).ok();
-    let path = scratch().join("fleet.csv");
-    std::fs::write(&path, fleet(50)).unwrap();
+    let path = saved("fleet.csv", fleet(50));
     let offline = |args: &[&str]| -> Value {
-        let output = crate::support::edgewatch().args(args).arg(&path).arg("--json").output().unwrap();
-        serde_json::from_slice(output.stdout.split(|&byte| byte == b'\n').next().unwrap()).unwrap()
+        let lines = succeed(edgewatch().args(args).arg(&path).arg("--json"));
+        serde_json::from_str(lines.lines().next().unwrap()).unwrap()
     };
     assert_eq!(server.get("/v1/cohort?seed=3").ok(), offline(&["cohort", "--seed", "3"]));
     let comparison = server.get("/v1/compare?models=m7,m3&models=m20&scope=all").ok();

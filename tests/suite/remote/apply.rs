@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Commands, saved};
+use super::Commands;
 use crate::api::fixtures::{Calls, DIP_POLICY, WARM, long};
-use crate::support::Server;
+use crate::support::{Server, saved};
 
 fn statuses(report: &Value) -> Value {
     report["models"]

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{Commands, saved};
+use super::Commands;
 use crate::api::fixtures::{Calls, DIP_POLICY, WARM, long};
-use crate::support::{Answer, Launch, Receiver, Server, edgewatch, failure, succeed};
+use crate::support::{Answer, Launch, Receiver, Server, edgewatch, failure, saved, succeed};
 
 #[test]
 fn a_local_service_is_found_with_no_set_up_and_its_key_goes_nowhere_else() {

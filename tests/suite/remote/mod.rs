@@ -6,14 +6,7 @@ mod transfer;
 
 use serde_json::Value;
 
-use crate::support::{Server, failure, scratch, succeed};
-
-/// Saves text under a name, in a folder of its own, and gives the path.
-fn saved(name: &str, text: impl AsRef<[u8]>) -> String {
-    let path = scratch().join(name);
-    std::fs::write(&path, text).unwrap();
-    path.display().to_string()
-}
+use crate::support::{Server, failure, succeed};
 
 trait Commands {
     fn run(&self, args: &[&str]) -> String;

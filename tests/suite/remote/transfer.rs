@@ -1,13 +1,10 @@
 //! `import` and `export`.
 
-use std::io::Write;
-use std::path::Path;
-
 use serde_json::{Value, json};
 
-use super::{Commands, saved};
+use super::Commands;
 use crate::api::fixtures::{Calls, WARM, check_file, day, gains, judgement, long};
-use crate::support::{Server, edgewatch, failure, succeed};
+use crate::support::{Server, edgewatch, failure, gzip, saved, succeed};
 
 const MESSY: &str =
     "Datum;Signal;Ret;Kommentar\n15.01.2024;1;1,5%;a\n\n16.01.2024;-1;0,5%;b\n17.01.2024;1;2%;c\n";
@@ -37,7 +34,7 @@ fn an_import_agrees_with_check_and_a_second_one_changes_nothing() {
     import(&["--dry-run"]);
     assert!(server.items("/v1/models").is_empty());
     assert_eq!(import(&[])["stored"], 3);
-    assert_eq!(judgement(&server.health("messy")), judgement(&check_file(Path::new(&file), &flags)));
+    assert_eq!(judgement(&server.health("messy")), judgement(&check_file(&file, &flags)));
     let again = import(&[]);
     assert_eq!((&again["stored"], &again["unchanged"]), (&json!(0), &json!(3)));
 }
@@ -154,9 +151,8 @@ fn an_export_gives_the_same_health_when_imported_or_checked() {
 #[test]
 fn an_export_survives_gzip_and_a_new_name_and_so_does_one_with_no_rows() {
     let server = varied_fleet();
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(server.run(&["export", "decided"]).as_bytes()).unwrap();
-    server.run(&["import", &saved("m.csv.gz", packed.finish().unwrap()), "--model", "copy"]);
+    let packed = gzip(server.run(&["export", "decided"]));
+    server.run(&["import", &saved("m.csv.gz", packed), "--model", "copy"]);
     assert_eq!(judgement(&server.health("copy")), judgement(&server.health("decided")));
     server.run(&["import", &saved("m.csv", server.run(&["export", "a-rowless"])), "--model", "bare"]);
     assert_eq!(server.get("/v1/models/bare").ok()["trials"], 40);
@@ -193,8 +189,7 @@ fn an_edited_export_keeps_its_settings_or_is_refused() {
     let resaved =
         format!("sep=;\r\n{}", export.replace(',', ";").replace("edgewatch_setup", " Edgewatch Setup"));
     for text in [export, &resaved] {
-        let drawdown =
-            check_file(Path::new(&saved("m.csv", text)), &[])["metrics"]["live"]["max_drawdown"].as_f64();
+        let drawdown = check_file(saved("m.csv", text), &[])["metrics"]["live"]["max_drawdown"].as_f64();
         assert!((drawdown.unwrap() - 0.02).abs() < 1e-12);
     }
     let trimmed: Vec<_> = export.lines().filter(|line| !line.contains("01-15")).collect();

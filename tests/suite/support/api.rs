@@ -7,7 +7,7 @@ use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 
-use super::PATIENCE;
+use super::{ADMIN_KEY, PATIENCE};
 
 #[derive(Clone)]
 pub struct Api {
@@ -37,6 +37,13 @@ impl Api {
 
     pub fn with_key(&self, key: &str) -> Self {
         Self { key: Some(key.to_owned()), ..self.clone() }
+    }
+
+    /// Makes a key, and gives a client that has it, and its id.
+    #[track_caller]
+    pub fn new_key(&self, grant: Value) -> (Self, i64) {
+        let made = self.post("/v1/keys", grant).ok();
+        (self.with_key(made["key"].as_str().unwrap()), made["id"].as_i64().unwrap())
     }
 
     pub fn anonymous(&self) -> Self {
@@ -101,6 +108,13 @@ impl Api {
             cursor = next.to_owned();
         }
     }
+}
+
+/// The start of an admin's `call`, such as "POST /v1/keys", to write to [`Api::connect`].
+pub fn request_head(call: &str, length: usize) -> String {
+    format!(
+        "{call} HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {ADMIN_KEY}\r\ncontent-length: {length}\r\n\r\n"
+    )
 }
 
 pub enum Payload {

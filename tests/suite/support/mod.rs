@@ -10,10 +10,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use api::{Api, Reply};
+pub use api::{Api, Reply, request_head};
 pub use database::{Database, Postgres, citus_url, socket_url};
 pub use receiver::{Answer, Received, Receiver};
-pub use sandbox::{block_on, edgewatch, failure, scratch, succeed};
+pub use sandbox::{block_on, edgewatch, failure, saved, scratch, succeed};
 pub use server::{ADMIN_KEY, Launch, Server};
 
 /// Only a failing test waits this long, so it can suit the busiest machine.
@@ -37,6 +37,12 @@ pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A file of real market data, which may not be redistributed and so lives beside the checkout.

@@ -41,6 +41,13 @@ pub fn scratch() -> PathBuf {
     tempfile::tempdir_in(&SANDBOX.folder).unwrap().keep()
 }
 
+/// Saves a file in a new folder, and gives its path.
+pub fn saved(name: &str, contents: impl AsRef<[u8]>) -> String {
+    let path = scratch().join(name);
+    std::fs::write(&path, contents).unwrap();
+    path.display().to_string()
+}
+
 /// What a command that must succeed prints.
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
