@@ -4,20 +4,17 @@ The arena and the market data live beside the checkout. `pytest -s tests/test_ar
 """
 
 import importlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-SHARED = Path(__file__).parents[2] / "shared"
+from support import shared
 
 
 @pytest.fixture
 def arena(monkeypatch):
-    if not (SHARED / "arena").exists():
-        pytest.skip("../shared/arena is absent")
-    monkeypatch.syspath_prepend(SHARED / "arena")
+    monkeypatch.syspath_prepend(shared("arena"))
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     return importlib.import_module("arena")
 
@@ -25,10 +22,10 @@ def arena(monkeypatch):
 def real_market(days):
     """Unbroken stretches of real returns: half from the S&P 500 since 1954, half from 20 stocks and two indices."""
     index, nifty = (
-        pd.read_csv(SHARED / "data" / name).realised for name in ("spx_yesterday.csv", "nifty_momentum.csv")
+        pd.read_csv(shared(f"data/{name}")).realised for name in ("spx_yesterday.csv", "nifty_momentum.csv")
     )
     stocks = [
-        rows.close.pct_change().dropna() for _, rows in pd.read_csv(SHARED / "data/stock_prices.csv").groupby("symbol")
+        rows.close.pct_change().dropna() for _, rows in pd.read_csv(shared("data/stock_prices.csv")).groupby("symbol")
     ]
     others = [*stocks, nifty]
 

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support import PATIENCE
+
 AXE = Path(__file__).parent / "node_modules/axe-core/axe.min.js"
-PATIENCE_MS = 120_000
+PATIENCE_MS = 1000 * PATIENCE
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -1,8 +1,6 @@
-import http.server
-import threading
-import time
-
 from playwright.sync_api import expect
+
+from support import wait_for
 
 MARKUP = "<img src=x onerror=alert(1)><b>'bold\"</b>&amp;"
 
@@ -130,39 +128,22 @@ def test_a_rehearsal_shows_what_the_api_gives(page, server, sign_in, add_model, 
     assert audit() == []
 
 
-def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit):
-    mended, arrived = threading.Event(), threading.Event()
+def test_a_failed_delivery_is_seen_and_replayed(page, server, sign_in, audit, receiver):
+    receiver.status = lambda: 500
+    hook = server.call("POST", "/v1/webhooks", {"url": receiver.url, "models": ["none"], "description": MARKUP})["id"]
+    server.call("POST", f"/v1/webhooks/{hook}/test")
 
-    class Receiver(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(204 if mended.is_set() else 500)
-            self.end_headers()
-            if mended.is_set():
-                arrived.set()
+    def deliveries(state):
+        return server.call("GET", f"/v1/webhooks/{hook}/deliveries?state={state}")["items"]
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{receiver.server_port}/"
-        hook = server.call(
-            "POST",
-            "/v1/webhooks",
-            {"url": url, "models": ["none"], "description": MARKUP},
-        )["id"]
-        server.call("POST", f"/v1/webhooks/{hook}/test")
-        deadline = time.monotonic() + 120
-        while not server.call("GET", "/v1/deliveries?state=failed")["items"]:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-
-        sign_in(server, path="/deliveries")
-        expect(page.locator("main")).to_contain_text("500")
-        expect(page.locator("main")).to_contain_text(MARKUP)
-        assert audit() == []
-        mended.set()
-        page.get_by_role("button", name="Replay", exact=True).click()
-        assert arrived.wait(120)
-        receiver.shutdown()
+    wait_for("the delivery to fail", lambda: deliveries("failed"))
+    sign_in(server, path="/deliveries")
+    expect(page.locator("main")).to_contain_text("500")
+    expect(page.locator("main")).to_contain_text(MARKUP)
+    assert audit() == []
+    receiver.status = lambda: 204
+    page.get_by_role("button", name="Replay", exact=True).click()
+    wait_for("the replay to arrive", lambda: deliveries("delivered"))
 
 
 def test_an_empty_fleet_teaches_and_takes_a_file(page, serve, history, audit, complaints, tmp_path):

@@ -3,13 +3,12 @@
 import itertools
 import os
 import socket
-from pathlib import Path
 
 import pytest
 
 from edgewatch import Client
+from support import PATIENCE, ROOT
 
-ROOT = Path(__file__).parent.parent.parent
 NUMBERS = itertools.count()
 
 
@@ -24,11 +23,6 @@ def isolated(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def root():
-    return ROOT
-
-
-@pytest.fixture(scope="session")
 def server(serve):
     return serve()
 
@@ -38,7 +32,7 @@ def watch(server, monkeypatch):
     """A client, which finds the service through the environment as child processes do."""
     monkeypatch.setenv("EDGEWATCH_URL", server.url)
     monkeypatch.setenv("EDGEWATCH_KEY", server.key)
-    with Client(timeout=120) as client:
+    with Client(timeout=PATIENCE) as client:
         yield client
 
 

@@ -3,13 +3,14 @@
 import json
 import subprocess
 import sys
-import time
 import urllib.error
 import urllib.request
 import zipfile
 
 import pandas as pd
 import pytest
+
+from support import ROOT, wait_for
 
 
 def run(*command):
@@ -18,38 +19,35 @@ def run(*command):
     return done.stdout
 
 
-def test_the_curl_example_scores_three_days(root, watch):
-    verdict = json.loads(run(root / "examples/curl.sh").splitlines()[-1])
+def test_the_curl_example_scores_three_days(watch):
+    verdict = json.loads(run(ROOT / "examples/curl.sh").splitlines()[-1])
     assert (verdict["status"], verdict["trade"], verdict["as_of"]) == ("warming_up", True, "2025-03-05")
     assert watch.health("curl-demo").metrics["live"]["hit_rate"] == pytest.approx(2 / 3)
 
 
-def test_the_daily_bot_opens_nothing_once_retired_and_goes_on_posting(root, watch, model, tmp_path):
+def test_the_daily_bot_opens_nothing_once_retired_and_goes_on_posting(watch, model, tmp_path):
     watch.put_model(model, max_drawdown_limit=0.15)
     closes = [*range(100, 122), 95, 96]
     bars = pd.DataFrame({"date": pd.bdate_range(end="2024-03-12", periods=len(closes)), "close": closes})
     orders = []
     for known in (21, 22, 22, 23, 24):
         bars.head(known).to_csv(tmp_path / "closes.csv", index=False)
-        orders.append(run(sys.executable, root / "examples/daily_bot.py", model, tmp_path / "closes.csv").strip())
+        orders.append(run(sys.executable, ROOT / "examples/daily_bot.py", model, tmp_path / "closes.csv").strip())
     assert orders == ["open long"] * 3 + ["open nothing"] * 2
     assert watch.health(model).metrics["live"]["periods"] == 3
 
 
-def test_the_receiver_prints_a_signed_event_once_and_refuses_a_forged_one(root, server, model, free_port, monkeypatch):
+def test_the_receiver_prints_a_signed_event_once_and_refuses_a_forged_one(server, model, free_port, monkeypatch):
     url = f"http://127.0.0.1:{free_port}"
     webhook = server.call("POST", "/v1/webhooks", {"url": url, "models": [model]})
     monkeypatch.setenv("EDGEWATCH_WEBHOOK_SECRET", webhook["secret"])
 
     def delivered():
-        for _ in range(1200):
-            [delivery] = server.call("GET", f"/v1/webhooks/{webhook['id']}/deliveries")["items"]
-            if delivery["state"] == "delivered":
-                return delivery
-            time.sleep(0.1)
-        pytest.fail("the event was not delivered")
+        path = f"/v1/webhooks/{webhook['id']}/deliveries?state=delivered"
+        [delivery] = wait_for("the delivery", lambda: server.call("GET", path)["items"])
+        return delivery
 
-    command = [sys.executable, root / "examples/receiver.py", str(free_port)]
+    command = [sys.executable, ROOT / "examples/receiver.py", str(free_port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as receiver:
         try:
             server.call("POST", f"/v1/models/{model}/decisions", {"action": "retire"})
@@ -64,7 +62,7 @@ def test_the_receiver_prints_a_signed_event_once_and_refuses_a_forged_one(root, 
 
 
 @pytest.mark.parametrize("suffix", ["zip", "json"])
-def test_a_freqtrade_result_becomes_a_backtest_that_ends_at_its_final_balance(root, watch, model, tmp_path, suffix):
+def test_a_freqtrade_result_becomes_a_backtest_that_ends_at_its_final_balance(watch, model, tmp_path, suffix):
     # Generated, in the layout that freqtrade 2026.9 writes.
     result = {
         "backtest_start": "2024-01-01 00:00:00",
@@ -81,14 +79,14 @@ def test_a_freqtrade_result_becomes_a_backtest_that_ends_at_its_final_balance(ro
             archive.writestr(f"{path.stem}.json", text)
     else:
         path.write_text(text)
-    run(sys.executable, root / "examples/freqtrade_import.py", model, path)
+    run(sys.executable, ROOT / "examples/freqtrade_import.py", model, path)
     health = watch.health(model)
     backtest = health.metrics["backtest"]
     assert (backtest["periods"], backtest["equity"], backtest["max_drawdown"]) == pytest.approx((10, 1.012, 0.1))
     assert health.document["periods_per_year"] == 365
 
 
-def test_the_fleet_file_applies(root, binary, server, watch):
-    run(binary, "apply", root / "examples/fleet.toml")
+def test_the_fleet_file_applies(binary, server, watch):
+    run(binary, "apply", ROOT / "examples/fleet.toml")
     hourly = server.call("GET", "/v1/models/btc.hourly")
     assert (hourly["policy"], hourly["cost_bps"], hourly["max_drawdown_limit"]) == ("cautious", 7.5, 0.3)

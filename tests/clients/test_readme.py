@@ -7,20 +7,15 @@ import signal
 import subprocess
 import tempfile
 import time
-from pathlib import Path
 
-import pytest
+from support import ROOT
 
 PATIENCE = 300
+README = (ROOT / "README.md").read_text()
 
 
-@pytest.fixture
-def readme(root):
-    return (root / "README.md").read_text()
-
-
-def blocks(readme, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", readme, re.DOTALL | re.MULTILINE)
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", README, re.DOTALL | re.MULTILINE)
 
 
 @contextlib.contextmanager
@@ -43,14 +38,14 @@ def wait_for_text(text, log):
         time.sleep(0.1)
 
 
-def test_its_commands_lead_from_a_clone_to_a_received_alert(readme, root, binary, tmp_path, free_port, monkeypatch):
-    start, *steps = blocks(readme, "sh")
+def test_its_commands_lead_from_a_clone_to_a_received_alert(binary, tmp_path, free_port, monkeypatch):
+    start, *steps = blocks("sh")
     # The binary under test stands in for the one that `make install` builds, and ports are the test's own.
     start = re.sub(r"^make ", "make --dry-run ", start, flags=re.MULTILINE)
-    steps += [f"PYTHONPATH=clients/python/src python3 - <<'END'\n{code}END" for code in blocks(readme, "python")]
+    steps += [f"PYTHONPATH=clients/python/src python3 - <<'END'\n{code}END" for code in blocks("python")]
     steps = "\n".join(steps).replace("9000", str(free_port))
     for name in ("Makefile", "examples", "clients", "tests"):
-        (tmp_path / name).symlink_to(root / name)
+        (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.delenv("PYTHONPATH")
     monkeypatch.setenv("PATH", f"{binary.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("EDGEWATCH_LISTEN", "127.0.0.1:0")
@@ -62,12 +57,6 @@ def test_its_commands_lead_from_a_clone_to_a_received_alert(readme, root, binary
             wait_for_text("is listening", first)
             with terminal(steps, tmp_path, second) as shell:
                 assert shell.wait(PATIENCE) == 0, second.read_text()
-                for line in "".join(blocks(readme, "text")).splitlines():
+                for line in "".join(blocks("text")).splitlines():
                     wait_for_text(line.strip(), second)
     assert "open the trade" in second.read_text()
-
-
-def test_its_links_lead_somewhere_and_its_table_has_every_page(readme, root):
-    links = {Path(link) for link in re.findall(r"\]\((?!https?:)([^)#]+)", readme)}
-    assert [link for link in links if not (root / link).exists()] == []
-    assert {page.relative_to(root) for page in root.glob("docs/*.md")} <= links

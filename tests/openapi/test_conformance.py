@@ -7,12 +7,8 @@ import os
 import random
 import subprocess
 import sys
-import threading
 from datetime import date, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-
-import pytest
 
 KINDS = ["signal", "return", "probability", "rank", "target", "beta", "pnl"]
 CHECKS = [
@@ -22,20 +18,6 @@ CHECKS = [
     "response_headers_conformance",
     "response_schema_conformance",
 ]
-
-
-@pytest.fixture
-def receiver():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response_only(204)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 def generated_rows(model, days, symbols=(None,)):
@@ -56,7 +38,7 @@ def generated_rows(model, days, symbols=(None,)):
 
 def populate(server, receiver):
     """Something of everything, so that replies are checked as well as refusals."""
-    server.call("POST", "/v1/webhooks", {"url": receiver})
+    server.call("POST", "/v1/webhooks", {"url": receiver.url})
     server.call("PUT", "/v1/policies/stored", "extends = 'textbook'")
     for kind in KINDS:
         server.call("PUT", f"/v1/models/{kind}", {"kind": kind})
@@ -73,12 +55,12 @@ def populate(server, receiver):
 
 
 def test_every_reply_keeps_to_the_document(serve, receiver, tmp_path):
-    server = serve(env={"EDGEWATCH_WEBHOOKS__PROXY": receiver, "EDGEWATCH_LOG__LEVEL": "error"})
+    server = serve(env={"EDGEWATCH_WEBHOOKS__PROXY": receiver.url, "EDGEWATCH_LOG__LEVEL": "error"})
     steering = {
         "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")),
         "FUZZ_TOKEN": populate(server, receiver),
         "FUZZ_MODELS": " ".join([*KINDS, "empty"]),
-        "FUZZ_RECEIVER": receiver,
+        "FUZZ_RECEIVER": receiver.url,
         "no_proxy": "127.0.0.1",
     }
     options = {

@@ -2,23 +2,17 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-SHARED = Path(__file__).parents[3] / "shared/data"
+import support
 
 
 @pytest.fixture(scope="session")
 def shared():
-    def read(name):
-        if not (SHARED / name).exists():
-            pytest.skip(f"../shared/data/{name} is absent")
-        return pd.read_csv(SHARED / name)
-
-    return read
+    return lambda name: pd.read_csv(support.shared(f"data/{name}"))
 
 
 @pytest.fixture

@@ -12,11 +12,9 @@ from sklearn.calibration import calibration_curve
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.stattools import adfuller
 
+from support import assert_figures
+
 LIVE = "2016-01-01"
-
-
-def assert_figures(found, expected, rel=1e-9):
-    assert {key: found[key] for key in expected} == approx(expected, rel=rel, abs=1e-14)
 
 
 def scopes(rows):

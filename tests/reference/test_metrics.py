@@ -8,6 +8,8 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint, proportions_ztest
 
+from support import assert_figures
+
 LIVE_FROM = "2016-06-01"
 
 
@@ -25,10 +27,6 @@ def scopes(table):
         "live": table[table.index >= LIVE_FROM],
         "rolling": table[-252:],
     }
-
-
-def assert_close(found, expected, rel=1e-9):
-    assert {key: found[key] for key in expected} == pytest.approx(expected, rel=rel)
 
 
 def test_returns_and_drawdowns_net_of_costs_equal_empyrical(run, momentum):
@@ -54,7 +52,7 @@ def test_returns_and_drawdowns_net_of_costs_equal_empyrical(run, momentum):
             "kurtosis": stats.kurtosis(pnl),
             "turnover": traded[pnl.index].mean(),
         }
-        assert_close(metrics[scope], expected)
+        assert_figures(metrics[scope], expected)
 
 
 def test_direction_equals_statsmodels(run, momentum):
@@ -69,7 +67,7 @@ def test_direction_equals_statsmodels(run, momentum):
         pt = stats.pearsonr(long, rose).statistic * n / np.sqrt(n - 1)
         expected = {"calls": n, "hit_rate": hits / n, "hit_z": z, "hit_p": p, "pt_p": stats.norm.sf(pt)}
         expected |= {"hit_rate_low": low, "hit_rate_high": high, "long_hit_rate": rose.mean()}
-        assert_close(metrics[scope], expected, rel=1e-8)
+        assert_figures(metrics[scope], expected, rel=1e-8)
 
 
 def test_overlapping_volatility_equals_a_uniform_hac_estimate(run, closes):
@@ -105,7 +103,7 @@ def test_the_decay_scope_follows_the_published_formulas(run, momentum):
         "deflated_sharpe": confidence(backtest, best / np.sqrt(len(backtest) - 1)),
         "current_edge": np.sqrt(252) * recent.mean().iloc[-1] / recent.std().iloc[-1],
     }
-    assert_close(decay, expected, rel=1e-8)
+    assert_figures(decay, expected, rel=1e-8)
 
 
 def test_square_root_impact_is_charged_on_earlier_volatility(run, momentum):
