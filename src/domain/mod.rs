@@ -30,7 +30,19 @@ macro_rules! words {
         impl std::str::FromStr for $name {
             type Err = $crate::domain::Refusal;
 
+            #[inline(always)]
             fn from_str(text: &str) -> Result<Self, Self::Err> {
+                // A file's words are mostly spelt just so, millions of times.
+                match text {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Self::loosely(text),
+                }
+            }
+        }
+
+        impl $name {
+            #[inline(never)]
+            fn loosely(text: &str) -> Result<Self, $crate::domain::Refusal> {
                 let found = Self::ALL.iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
                 found.copied().ok_or_else(|| {
                     $crate::domain::Refusal::invalid("unknown_word", concat!("unknown ", $field))

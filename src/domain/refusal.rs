@@ -40,14 +40,17 @@ impl Refusal {
         Self(Box::new(Details { kind, code, cause, remedy, row, line, field, value }))
     }
 
+    #[cold]
     pub fn invalid(code: &'static str, cause: impl Into<String>) -> Self {
         Self::new(RefusalKind::Invalid, code, cause.into())
     }
 
+    #[cold]
     pub fn conflict(code: &'static str, cause: impl Into<String>) -> Self {
         Self::new(RefusalKind::Conflict, code, cause.into())
     }
 
+    #[cold]
     pub fn too_large(code: &'static str, cause: impl Into<String>) -> Self {
         Self::new(RefusalKind::TooLarge, code, cause.into())
     }

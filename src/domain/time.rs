@@ -39,6 +39,11 @@ impl Time {
         Self(self.day() * Self::DAY)
     }
 
+    /// What a zone's clocks read at this instant, held as if it were UTC.
+    pub fn on_the_clock_of(self, zone: Tz) -> Self {
+        self.utc().with_timezone(&zone).naive_local().and_utc().into()
+    }
+
     /// Monday is 0.
     pub fn weekday(self) -> i64 {
         (self.day() + 3).rem_euclid(7)
@@ -76,17 +81,21 @@ pub enum Stamp {
 
 impl Stamp {
     /// The period that this names in a model: a date's midnight in a daily or longer one, else an instant.
+    #[inline(always)]
     pub fn place(self, period: Period, timezone: Option<Tz>) -> Time {
-        if period.is_dated() { self.clock(timezone).midnight() } else { self.instant(timezone) }
+        match self {
+            _ if !period.is_dated() => self.instant(timezone),
+            Self::Date(midnight) => midnight,
+            _ => self.clock(timezone).midnight(),
+        }
     }
 
     /// The reading on the clock of `timezone`, or else of the author, held as if it were UTC.
+    #[inline(always)]
     pub fn clock(self, timezone: Option<Tz>) -> Time {
         match (self, timezone) {
             (Self::Date(time) | Self::Local(time), _) => time,
-            (Self::Instant { utc, .. }, Some(zone)) => {
-                utc.utc().with_timezone(&zone).naive_local().and_utc().into()
-            }
+            (Self::Instant { utc, .. }, Some(zone)) => utc.on_the_clock_of(zone),
             (Self::Instant { utc, offset_seconds }, None) => {
                 Time(utc.0 + i64::from(offset_seconds) * Time::SECOND)
             }

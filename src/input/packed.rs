@@ -20,7 +20,7 @@ pub struct Mark {
 }
 
 /// A stamp without its number, which is kept in the row.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Form {
     Date,
     Local,
@@ -67,19 +67,50 @@ impl Mark {
     }
 }
 
+/// The marks of rows that stand evenly apart in their file, and are otherwise alike. Most rows are.
+#[derive(Debug, Clone, Copy)]
+struct Run {
+    last: Mark,
+    step: Origin,
+    rows: u32,
+}
+
+impl Run {
+    /// Whether the mark carries the run on.
+    #[inline(always)]
+    fn extend(&mut self, mark: Mark) -> bool {
+        let step = mark.origin.since(self.last.origin);
+        let traits = |mark: &Mark| (mark.form, mark.phase, mark.fractions, mark.has_money, mark.spare);
+        let follows = (step == self.step || self.rows == 1) && traits(&self.last) == traits(&mark);
+        if follows {
+            (self.last.origin, self.step, self.rows) = (mark.origin, step, self.rows + 1);
+        }
+        follows
+    }
+
+    fn marks(self) -> impl Iterator<Item = Mark> {
+        (0..self.rows).rev().map(move |steps| Mark { origin: self.last.origin.back(self.step, steps), ..self.last })
+    }
+}
+
 /// A field's values up to the last row that has one.
 #[derive(Debug, Clone, Default)]
 struct Column<T>(Vec<T>);
 
 impl<T: Clone + Default> Column<T> {
     /// `room` is how many rows are expected.
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, row: usize, room: usize, value: T) {
         if self.0.len() != row || row == 0 {
-            self.0.reserve(room.saturating_sub(self.0.len()));
-            self.0.resize(row, T::default());
+            self.skip_to(row, room);
         }
         self.0.push(value);
+    }
+
+    #[inline(never)]
+    fn skip_to(&mut self, row: usize, room: usize) {
+        self.0.reserve(room.saturating_sub(self.0.len()));
+        self.0.resize(row, T::default());
     }
 
     fn append(&mut self, rows_before: usize, mut later: Self) {
@@ -99,8 +130,8 @@ const NUMBERS: [Field; 6] =
 
 #[derive(Debug, Clone, Default)]
 pub struct Packed {
-    pub marks: Vec<Mark>,
-    times: Column<Time>,
+    runs: Vec<Run>,
+    times: Vec<Time>,
     numbers: [Column<Number>; NUMBERS.len()],
     symbols: Column<Symbol>,
     tags: Column<Tags>,
@@ -108,11 +139,11 @@ pub struct Packed {
 
 impl Packed {
     pub fn with_room(rows: usize) -> Self {
-        Self { marks: Vec::with_capacity(rows), ..Self::default() }
+        Self { times: Vec::with_capacity(rows), ..Self::default() }
     }
 
-    #[inline]
-    pub fn push(&mut self, entry: Entry, phase: Option<Phase>, tags: Tags) {
+    #[inline(always)]
+    pub fn push(&mut self, entry: &mut Entry, phase: Option<Phase>, tags: Tags) {
         let (time, form) = match entry.stamp {
             Stamp::Date(time) => (time, Form::Date),
             Stamp::Local(time) => (time, Form::Local),
@@ -120,23 +151,20 @@ impl Packed {
                 (utc, Form::Instant { offset_minutes: (offset_seconds / 60) as i16 })
             }
         };
-        let (row, room) = (self.marks.len(), self.marks.capacity());
-        self.marks.push(Mark {
-            origin: entry.origin,
-            form,
-            phase,
-            fractions: entry.fractions,
-            has_money: entry.has_money,
-            spare: entry.spare_hash(),
-        });
-        self.times.set(row, room, time);
-        for (column, field) in self.numbers.iter_mut().zip(NUMBERS) {
+        let Entry { origin, fractions, has_money, .. } = *entry;
+        let mark = Mark { origin, form, phase, fractions, has_money, spare: entry.spare_hash() };
+        if !self.runs.last_mut().is_some_and(|run| run.extend(mark)) {
+            self.runs.push(Run { last: mark, step: Origin::default(), rows: 1 });
+        }
+        let (row, room) = (self.times.len(), self.times.capacity());
+        self.times.push(time);
+        for (column, &field) in self.numbers.iter_mut().zip(&NUMBERS) {
             if entry.value(field).is_some() {
                 column.set(row, room, entry.value(field));
             }
         }
         if !entry.symbol.is_none() {
-            self.symbols.set(row, room, entry.symbol);
+            self.symbols.set(row, room, std::mem::take(&mut entry.symbol));
         }
         if !tags.is_empty() {
             self.tags.set(row, room, tags);
@@ -144,12 +172,26 @@ impl Packed {
     }
 
     pub fn append(&mut self, mut later: Self) {
-        let before = self.marks.len();
-        self.marks.append(&mut later.marks);
-        self.times.append(before, later.times);
+        let before = self.len();
+        self.runs.append(&mut later.runs);
+        self.times.append(&mut later.times);
         self.numbers.iter_mut().zip(later.numbers).for_each(|(column, more)| column.append(before, more));
         self.symbols.append(before, later.symbols);
         self.tags.append(before, later.tags);
+    }
+
+    /// For rows whose numbers started again from 1, partway through their file.
+    pub fn renumber(&mut self, rows_before: u32) {
+        self.runs.iter_mut().for_each(|run| run.last.origin.row += rows_before);
+    }
+
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    /// Where the first row stood.
+    pub fn origin(&self) -> Origin {
+        self.runs.first().and_then(|run| run.marks().next()).map(|mark| mark.origin).unwrap_or_default()
     }
 
     pub fn has_calls(&self) -> bool {
@@ -164,8 +206,10 @@ impl Packed {
 
     /// The rows in file order. Each `time` is its stamp's bare number: see [`Mark::stamp`].
     pub fn unpack(self) -> (Vec<Row>, Vec<Mark>) {
+        let mut marks = Vec::with_capacity(self.len());
+        self.runs.into_iter().for_each(|run| marks.extend(run.marks()));
         let blank = |time| Row { time, ..Row::default() };
-        let mut rows: Vec<Row> = self.times.0.into_iter().map(blank).collect();
+        let mut rows: Vec<Row> = self.times.into_iter().map(blank).collect();
         let [forecast, position, realised, cost, benchmark, alpha] = self.numbers;
         forecast.move_to(&mut rows, |row| &mut row.forecast);
         position.move_to(&mut rows, |row| &mut row.position);
@@ -175,6 +219,6 @@ impl Packed {
         alpha.move_to(&mut rows, |row| &mut row.alpha);
         self.symbols.move_to(&mut rows, |row| &mut row.symbol);
         self.tags.move_to(&mut rows, |row| &mut row.tags);
-        (rows, self.marks)
+        (rows, marks)
     }
 }

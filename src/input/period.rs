@@ -117,8 +117,8 @@ fn distinct(mut times: Vec<Time>) -> Vec<Time> {
 
 /// Of times in order; 0 if there is only one.
 pub(super) fn median_gap(times: &[Time]) -> i64 {
-    let mut gaps: Vec<i64> =
-        times.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap > 0).collect();
+    let mut gaps: Vec<i64> = times.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
+    gaps.retain(|&gap| gap > 0);
     let middle = gaps.len() / 2;
     if gaps.is_empty() { 0 } else { *gaps.select_nth_unstable(middle).1 }
 }

@@ -50,9 +50,9 @@ fn in_order(mut bars: Vec<(Bar, Origin)>) -> Result<Vec<Bar>, Refusal> {
 struct Bars(HashMap<Symbol, Vec<(Bar, Origin)>>);
 
 impl Sink for Bars {
-    fn take(&mut self, entry: Entry) -> Result<(), Refusal> {
-        let bar = bar(&entry)?;
-        self.0.entry(entry.symbol).or_default().push((bar, entry.origin));
+    fn take(&mut self, entry: &mut Entry) -> Result<(), Refusal> {
+        let bar = bar(entry)?;
+        self.0.entry(std::mem::take(&mut entry.symbol)).or_default().push((bar, entry.origin));
         Ok(())
     }
 

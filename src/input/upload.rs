@@ -98,11 +98,11 @@ impl Upload {
 
 impl ModelUpload {
     pub fn len(&self) -> usize {
-        self.rows.marks.len()
+        self.rows.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rows.marks.is_empty()
+        self.len() == 0
     }
 
     /// For rows that a model already holds. They may have come singly, so their rhythm is not questioned.
@@ -112,7 +112,7 @@ impl ModelUpload {
 
     /// Where the first row stood.
     pub fn origin(&self) -> Origin {
-        self.rows.marks.first().map(|mark| mark.origin).unwrap_or_default()
+        self.rows.origin()
     }
 
     /// Whether any row makes a call, by a forecast or a position.
@@ -150,14 +150,19 @@ struct Models {
 }
 
 impl Models {
-    #[inline]
-    fn find(&self, name: &str) -> Option<usize> {
+    #[inline(always)]
+    fn is_at(&self, place: usize, name: &str) -> bool {
         // Comparing two empty strings takes a slow path in glibc's memcmp.
         let is_named =
             |rows: &ModelUpload| rows.model.as_ref().map_or(name.is_empty(), |id| id.as_str() == name);
-        let is_at = |place: &usize| self.models.get(*place).is_some_and(is_named);
+        self.models.get(place).is_some_and(is_named)
+    }
+
+    #[inline]
+    fn find(&self, name: &str) -> Option<usize> {
         // Files go model by model, or else date by date through the same list of models.
-        [self.last, self.last + 1, 0].into_iter().find(is_at).or_else(|| self.places.get(name).copied())
+        let likely = [self.last + 1, 0].into_iter().find(|&place| self.is_at(place, name));
+        likely.or_else(|| self.places.get(name).copied())
     }
 
     fn add(&mut self, rows: ModelUpload) -> usize {
@@ -168,8 +173,13 @@ impl Models {
         self.models.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, name: &str) -> Result<usize, Refusal> {
+        if self.is_at(self.last, name) { Ok(self.last) } else { self.place_elsewhere(name) }
+    }
+
+    #[inline(never)]
+    fn place_elsewhere(&mut self, name: &str) -> Result<usize, Refusal> {
         if let Some(place) = self.find(name) {
             return Ok(place);
         }
@@ -187,6 +197,7 @@ impl Models {
         }))
     }
 
+    #[inline(never)]
     fn tags(&mut self, entry: &Entry) -> Result<Tags, Refusal> {
         self.tag_values.clear();
         for &(_, column) in &entry.plan.tags {
@@ -221,27 +232,27 @@ impl Models {
 }
 
 impl Sink for Models {
-    #[inline]
-    fn take(&mut self, entry: Entry) -> Result<(), Refusal> {
-        let Entry { plan, record, .. } = entry;
+    #[inline(always)]
+    fn take(&mut self, entry: &mut Entry) -> Result<(), Refusal> {
+        let Entry { plan, record, .. } = *entry;
         self.last = match (&entry.series.model, &plan.model) {
-            (None, Some(slot)) => entry.with_label(slot.column_in(record), |name| self.place(name))?,
+            (None, Some(slot)) => entry.with_label(slot.column_in(record), #[inline(always)] |name| self.place(name))?,
             (model, _) => self.place(model.as_ref().map_or("", ModelId::as_str))?,
         };
         let phase = match &plan.phase {
             Some(slot) if !slot.cell(record).is_blank() => {
-                Some(entry.with_label(slot.column_in(record), str::parse)?)
+                Some(entry.with_label(slot.column_in(record), #[inline(always)] |word| word.parse())?)
             }
             _ => None,
         };
-        let tags = if plan.tags.is_empty() { Tags::default() } else { self.tags(&entry)? };
+        let tags = if plan.tags.is_empty() { Tags::default() } else { self.tags(entry)? };
         self.models[self.last].rows.push(entry, phase, tags);
         Ok(())
     }
 
     fn append(&mut self, later: Self, rows_before: u32) {
         for mut more in later.models {
-            more.rows.marks.iter_mut().for_each(|mark| mark.origin.row += rows_before);
+            more.rows.renumber(rows_before);
             match self.find(more.name()) {
                 Some(place) => self.models[place].rows.append(more.rows),
                 None => _ = self.add(more),

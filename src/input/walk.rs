@@ -25,6 +25,17 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The way from an earlier row to this one.
+    #[inline(always)]
+    pub(super) fn since(self, earlier: Self) -> Self {
+        Self { row: self.row.wrapping_sub(earlier.row), line: self.line.wrapping_sub(earlier.line) }
+    }
+
+    pub(super) fn back(self, step: Self, steps: u32) -> Self {
+        self.since(Self { row: step.row.wrapping_mul(steps), line: step.line.wrapping_mul(steps) })
+    }
+
+    #[cold]
     pub fn blame(self, refusal: Refusal) -> Refusal {
         let refusal = refusal.row(self.row.into());
         if self.line > 0 { refusal.line(self.line.into()) } else { refusal }
@@ -54,13 +65,18 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, field: Field) -> Number {
         self.values[field as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn spare_hash(&self) -> u32 {
+        if self.plan.spare.is_empty() { 0 } else { self.hash_spare_cells() }
+    }
+
+    #[inline(never)]
+    fn hash_spare_cells(&self) -> u32 {
         let mut hasher = None;
         for &column in &self.plan.spare {
             let cell = self.record.cell(column);
@@ -77,21 +93,20 @@ impl<'a> Entry<'a> {
     }
 
     /// Reads a column's text, and names the column and the value if that fails.
-    #[inline]
+    #[inline(always)]
     pub fn with_label<T>(
         &self,
         column: usize,
         read: impl FnOnce(&str) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let cell = self.record.cell(column);
-        label_in(cell, self.format)
-            .and_then(|label| read(&label))
-            .map_err(|r| blame_cell(r, self.plan, column, cell))
+        let blame = |refusal| blame_cell(refusal, self.plan, column, cell);
+        read(&label_in(cell, self.format).map_err(blame)?).map_err(blame)
     }
 }
 
 pub trait Sink: Default + Send {
-    fn take(&mut self, entry: Entry) -> Result<(), Refusal>;
+    fn take(&mut self, entry: &mut Entry) -> Result<(), Refusal>;
 
     /// Adds what a later part of the table gave, whose row numbers started again from 1.
     fn append(&mut self, later: Self, rows_before: u32);
@@ -208,7 +223,7 @@ impl<'a, S: Sink> Walker<'a, S> {
         .map_err(|refusal| origin.blame(refusal))
     }
 
-    #[inline]
+    #[inline(always)]
     fn stamp(&self, record: Record) -> Result<Stamp, Refusal> {
         let column = self.plan.time.column_in(record);
         let cell = record.cell(column);
@@ -219,7 +234,7 @@ impl<'a, S: Sink> Walker<'a, S> {
         Dialect::with_clock(stamp, cell).map_err(|refusal| blame_cell(refusal, self.plan, clock.column, cell))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_row(&mut self, record: Record, stamp: Stamp, origin: Origin) -> Result<(), Refusal> {
         self.check_width(record)?;
         self.haul.rows += 1;
@@ -248,7 +263,7 @@ impl<'a, S: Sink> Walker<'a, S> {
             if any {
                 entry.symbol = self.symbol(&entry)?;
                 self.haul.entries += 1;
-                self.haul.sink.take(entry)?;
+                self.haul.sink.take(&mut entry)?;
             }
         }
         if self.haul.entries == entries_before {
@@ -258,7 +273,7 @@ impl<'a, S: Sink> Walker<'a, S> {
     }
 
     /// Whether the field has a value.
-    #[inline]
+    #[inline(always)]
     fn read_value(&self, entry: &mut Entry, field: Field, slot: &Slot) -> Result<bool, Refusal> {
         let column = slot.column_in(entry.record);
         let cell = entry.record.cell(column);
@@ -280,7 +295,7 @@ impl<'a, S: Sink> Walker<'a, S> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn symbol(&mut self, entry: &Entry) -> Result<Symbol, Refusal> {
         let (None, Some(slot)) = (&entry.series.symbol, &self.plan.symbol) else {
             return Ok(entry.series.symbol.clone().unwrap_or_default());
@@ -299,12 +314,15 @@ impl<'a, S: Sink> Walker<'a, S> {
     }
 
     /// A cell too many or too few may have moved every value after it into the wrong column.
-    #[inline]
+    #[inline(always)]
     fn check_width(&self, record: Record) -> Result<(), Refusal> {
+        let fits = record.cells.len() == self.plan.header.names.len() || self.format != Format::Csv;
+        if fits { Ok(()) } else { self.check_ragged(record) }
+    }
+
+    #[inline(never)]
+    fn check_ragged(&self, record: Record) -> Result<(), Refusal> {
         let (cells, names) = (record.cells.len(), self.plan.header.names.len());
-        if cells == names || self.format != Format::Csv {
-            return Ok(());
-        }
         let remedy = match record.cells.iter().skip(names).find(|cell| !cell.is_blank()) {
             Some(_) => "put quotes around any value that holds the separator, such as a decimal comma",
             None if cells < self.min_cells => {

@@ -24,12 +24,54 @@ pub struct Scored<'a> {
 
 /// The rows of each period that can be scored, in time order. A period is scored once all its
 /// forecasts have outcomes, or a later period has one.
-pub fn scorable(kind: Kind, rows: &[Row]) -> impl DoubleEndedIterator<Item = &[Row]> + Clone {
+pub fn scorable(kind: Kind, rows: &[Row]) -> Scorable<'_> {
     let last_outcome = rows.iter().rfind(|row| row.realised.is_some()).map(|row| row.time);
-    rows.chunk_by(|a, b| a.time == b.time).filter(move |period| {
-        period.iter().any(|row| is_scored(kind, row))
-            && (Some(period[0].time) < last_outcome || !period.iter().any(|row| is_pending(kind, row)))
-    })
+    Scorable { kind, rows, last_outcome }
+}
+
+#[derive(Clone)]
+pub struct Scorable<'a> {
+    kind: Kind,
+    rows: &'a [Row],
+    last_outcome: Option<Time>,
+}
+
+impl Scorable<'_> {
+    #[inline(always)]
+    fn takes(&self, period: &[Row]) -> bool {
+        if let [row] = period {
+            return is_scored(self.kind, row);
+        }
+        period.iter().any(|row| is_scored(self.kind, row))
+            && (Some(period[0].time) < self.last_outcome || !period.iter().any(|row| is_pending(self.kind, row)))
+    }
+}
+
+impl<'a> Iterator for Scorable<'a> {
+    type Item = &'a [Row];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a [Row]> {
+        loop {
+            let (first, later) = self.rows.split_first()?;
+            let period = self.rows.split_off(..=later.iter().take_while(|row| row.time == first.time).count())?;
+            if self.takes(period) {
+                return Some(period);
+            }
+        }
+    }
+}
+
+impl DoubleEndedIterator for Scorable<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        loop {
+            let time = self.rows.last()?.time;
+            let period = self.rows.split_off(self.rows.partition_point(|row| row.time < time)..)?;
+            if self.takes(period) {
+                return Some(period);
+            }
+        }
+    }
 }
 
 /// The rows of these periods that have their outcome.
@@ -66,8 +108,6 @@ pub struct Book {
     tranches: Vec<Holdings>,
     oldest: usize,
     overlapping: [Lagged; 3],
-    #[serde(skip)]
-    legs: Vec<Leg>,
 }
 
 impl Book {
@@ -86,13 +126,7 @@ impl Book {
             tranches: vec![Holdings::new(); settings.horizon as usize],
             oldest: 0,
             overlapping: std::array::from_fn(|_| Lagged::new(settings.horizon as usize - 1)),
-            legs: Vec::new(),
         }
-    }
-
-    /// The legs of the period scored last.
-    pub fn legs(&self) -> &[Leg] {
-        &self.legs
     }
 
     /// Changes a row so that it scores the opposite.
@@ -104,43 +138,63 @@ impl Book {
         row.realised = row.realised.get().map(opposite).into();
     }
 
-    /// Scores the next period from [`scorable`].
-    #[inline]
-    pub fn score<'a>(&mut self, rows: &'a [Row]) -> Scored<'a> {
-        self.legs.clear();
-        for (index, row) in rows.iter().enumerate().filter(|(_, row)| is_scored(self.kind, row)) {
-            self.legs.push(Leg {
-                index,
-                symbol: row.symbol.clone(),
-                forecast: row.forecast.get().or(row.position.get()).unwrap_or(0.0),
-                realised: self.units.to_fraction(row.realised.get().unwrap_or(0.0)),
-                posted_position: row.position.get(),
-                conviction: 0.0,
-                position: 0.0,
-            });
+    /// Scores the next period from [`scorable`], and shows it with its legs to `follow`.
+    #[inline(always)]
+    pub fn score<'a>(&mut self, rows: &'a [Row], follow: impl FnOnce(&Scored, &[Leg])) -> Scored<'a> {
+        // Most models have one symbol. Compiled apart, that case has no loops and allocates nothing.
+        if let [row] = rows {
+            return self.score_legs(rows, &mut [self.leg(row)], follow);
         }
-        let marks = self.scorer.mark(&mut self.legs, rows, f64::from(self.horizon));
-        let mut point = Point { calls: marks.calls, sums: marks.sums, ..Point::default() };
-        self.trade(rows, &mut point);
-        point.pnl = self.legs.iter().map(|leg| leg.position * leg.realised).sum::<f64>() - point.cost;
+        let mut legs = Vec::with_capacity(rows.len());
+        legs.extend(rows.iter().filter(|row| is_scored(self.kind, row)).map(|row| self.leg(row)));
+        self.score_legs(rows, &mut legs, follow)
+    }
 
-        let [pnl, hits, calls] = &mut self.overlapping;
-        point.overlapping_pnl = pnl.sum_before(point.pnl);
-        point.overlapping_hits = hits.sum_before(point.calls.hits()) as u32;
-        point.overlapping_calls = calls.sum_before(point.calls.total()) as u32;
-        Scored { time: rows[0].time, rows, point, bet: marks.bet }
+    #[inline(always)]
+    fn leg<'a>(&self, row: &'a Row) -> Leg<'a> {
+        Leg {
+            row,
+            forecast: row.forecast.get().or(row.position.get()).unwrap_or(0.0),
+            realised: self.units.to_fraction(row.realised.get().unwrap_or(0.0)),
+            posted_position: row.position.get(),
+            conviction: 0.0,
+            position: 0.0,
+        }
+    }
+
+    #[inline(always)]
+    fn score_legs<'a>(
+        &mut self,
+        rows: &'a [Row],
+        legs: &mut [Leg],
+        follow: impl FnOnce(&Scored, &[Leg]),
+    ) -> Scored<'a> {
+        let marks = self.scorer.mark(legs, f64::from(self.horizon));
+        let mut point = Point { calls: marks.calls, sums: marks.sums, ..Point::default() };
+        self.trade(legs, &mut point);
+        point.pnl = legs.iter().map(|leg| leg.position * leg.realised).sum::<f64>() - point.cost;
+
+        if self.horizon > 1 {
+            let [pnl, hits, calls] = &mut self.overlapping;
+            point.overlapping_pnl = pnl.sum_before(point.pnl);
+            point.overlapping_hits = hits.sum_before(point.calls.hits()) as u32;
+            point.overlapping_calls = calls.sum_before(point.calls.total()) as u32;
+        }
+        let period = Scored { time: rows[0].time, rows, point, bet: marks.bet };
+        follow(&period, legs);
+        period
     }
 
     /// Moves from the expiring tranche to the new one, and charges for it.
-    #[inline]
-    fn trade(&mut self, rows: &[Row], point: &mut Point) {
+    #[inline(always)]
+    fn trade(&mut self, legs: &[Leg], point: &mut Point) {
         let place = self.oldest;
         self.oldest = if place + 1 == self.tranches.len() { 0 } else { place + 1 };
         let holdings = &mut self.tranches[place];
         let impact = self.impact.map_or(0.0, |impact| {
             let volatility = self.market_variance.mean.sqrt();
-            let squares: f64 = self.legs.iter().map(|leg| leg.realised.powi(2)).sum();
-            self.market_variance.add(squares / self.legs.len() as f64);
+            let squares: f64 = legs.iter().map(|leg| leg.realised.powi(2)).sum();
+            self.market_variance.add(squares / legs.len() as f64);
             impact * volatility
         });
         let mut charge = |traded: f64, paid: Option<f64>| {
@@ -149,22 +203,27 @@ impl Book {
             point.impact += moved;
             point.cost += paid.unwrap_or(self.fee * traded + moved);
         };
-        // A strategy's own return says nothing of its trading, unless it posts positions.
-        let held = |leg: &Leg| {
-            if self.kind == Kind::Pnl { leg.posted_position.unwrap_or(0.0) } else { leg.position }
-        };
-
-        let mut before = holdings.iter().peekable();
-        for leg in &self.legs {
-            while let Some((_, closed)) = before.next_if(|(symbol, _)| *symbol < leg.symbol) {
-                charge(closed.abs(), None);
-            }
-            let was = before.next_if(|(symbol, _)| *symbol == leg.symbol).map_or(0.0, |(_, was)| *was);
-            charge((held(leg) - was).abs(), rows[leg.index].cost.get());
+        let is_held = |(leg, (symbol, _)): (&Leg, &(Symbol, f64))| leg.row.symbol == *symbol;
+        if holdings.len() != legs.len() || !legs.iter().zip(&*holdings).all(is_held) {
+            line_up(holdings, legs).into_iter().for_each(|closed| charge(closed.abs(), None));
         }
-        before.for_each(|(_, closed)| charge(closed.abs(), None));
-
-        holdings.clear();
-        holdings.extend(self.legs.iter().map(|leg| (leg.symbol.clone(), held(leg))));
+        for (leg, (_, held)) in legs.iter().zip(holdings) {
+            // A strategy's own return says nothing of its trading, unless it posts positions.
+            let now = if self.kind == Kind::Pnl { leg.posted_position.unwrap_or(0.0) } else { leg.position };
+            charge((now - std::mem::replace(held, now)).abs(), leg.row.cost.get());
+        }
     }
+}
+
+/// Leaves one holding for each leg, and gives the positions in the symbols that have none.
+#[inline(never)]
+fn line_up(holdings: &mut Holdings, legs: &[Leg]) -> Vec<f64> {
+    let mut before = std::mem::take(holdings).into_iter().peekable();
+    let mut closed = Vec::new();
+    holdings.extend(legs.iter().map(|Leg { row, .. }| {
+        closed.extend(std::iter::from_fn(|| before.next_if(|(symbol, _)| *symbol < row.symbol)).map(|it| it.1));
+        before.next_if(|(symbol, _)| *symbol == row.symbol).unwrap_or_else(|| (row.symbol.clone(), 0.0))
+    }));
+    closed.extend(before.map(|(_, position)| position));
+    closed
 }

@@ -74,7 +74,7 @@ impl Calendar {
             settings
                 .timezone
                 .filter(|_| !period.is_dated())
-                .map_or(*time, |zone| time.utc().with_timezone(&zone).naive_local().and_utc().into())
+                .map_or(*time, |zone| time.on_the_clock_of(zone))
         };
         let days: Vec<Time> = times.iter().map(|time| local(time).midnight()).collect();
         let dates: Vec<&[Time]> = days.chunk_by(|a, b| a == b).collect();

@@ -9,7 +9,7 @@ use super::calendar::Calendar;
 use super::catalog::{Scope, View};
 use super::detector::{Backtest, Budget, Detector};
 use super::feed::Feed;
-use super::kinds::{beta, has_pnl};
+use super::kinds::{budget_for, has_pnl};
 use super::tally::Tally;
 use crate::domain::{History, Kind, PeriodTime, Row, Settings, Time};
 use crate::stats::equity::Equity;
@@ -37,15 +37,13 @@ impl Monitor {
     /// Takes in the backtest, and returns its scored periods too.
     pub fn start<'a>(settings: &Settings, history: &'a History, budget: Budget) -> (Self, Vec<Scored<'a>>) {
         let kind = settings.kind;
-        let budget = if kind == Kind::Beta { beta::with_room_for_slow_swings(budget) } else { budget };
+        let budget = budget_for(kind, budget);
         let calendar = Calendar::of(settings, history);
         let mut book = Book::new(settings, calendar.periods_per_year, &history.backtest);
         let mut feed = Feed::new(settings, &calendar);
         let mut periods = Vec::with_capacity(history.backtest.len().min(1 << 16));
         for rows in scorable(kind, &history.backtest) {
-            let period = book.score(rows);
-            feed.learn(&period, book.legs(), &calendar);
-            periods.push(period);
+            periods.push(book.score(rows, #[inline(always)] |period, legs| feed.learn(period, legs, &calendar)));
         }
 
         feed.lookahead.go_live(history.summary.as_ref(), &calendar);
@@ -76,15 +74,16 @@ impl Monitor {
     /// Takes in the next live period.
     #[inline]
     pub fn step<'a>(&mut self, rows: &'a [Row]) -> Scored<'a> {
-        let period = self.book.score(rows);
+        let period = self.book.score(rows, #[inline(always)] |period, legs| {
+            self.detector.observe(period);
+            self.feed.observe(period, legs, &self.calendar, self.detector.last_move);
+        });
         let tally = Tally::of(&period.point);
         self.live = self.live.then(&tally);
         self.rolling = self.window.push(period.point);
         if let Some(equity) = &mut self.since_reinstated {
             *equity = equity.then(&tally.equity);
         }
-        self.detector.observe(&period);
-        self.feed.observe(&period, self.book.legs(), &self.calendar, self.detector.last_move);
         self.last_period = Some(period.time);
         self.has_several_symbols |= rows.len() > 1;
         period

@@ -118,6 +118,12 @@ impl Condition {
         all
     }
 
+    /// Two expressions that cannot be in the other order while the condition holds.
+    pub fn needed_order(&self) -> Option<[&Expression; 2]> {
+        let [Comparison { left, relation, right }] = self.0.first()?.as_slice() else { return None };
+        Some(if matches!(relation, Relation::Below | Relation::AtMost) { [left, right] } else { [right, left] })
+    }
+
     pub fn slots(&self) -> Vec<usize> {
         let mut slots = Vec::new();
         for side in self.0.iter().flatten().flat_map(|comparison| [&comparison.left, &comparison.right]) {

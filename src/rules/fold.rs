@@ -91,6 +91,7 @@ impl<'a> Fold<'a> {
         }
     }
 
+    #[cold]
     fn decide(&mut self, action: DecisionAction) {
         let state = &mut self.state;
         let (since, live_periods) = (state.monitor.last_period, state.monitor.live.periods());
@@ -109,7 +110,7 @@ impl<'a> Fold<'a> {
         self.settle();
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self) {
         let state = &mut self.state;
         let declared =
@@ -124,6 +125,7 @@ impl<'a> Fold<'a> {
         }
     }
 
+    #[cold]
     fn record_transition(&mut self) {
         let monitor = &self.state.monitor;
         if let Some(time) = monitor.last_period {

@@ -170,7 +170,7 @@ impl Record<'_> {
 /// Leaves out the rules that have no meaning for this kind of model.
 fn unknown_rules(fold: &Fold) -> Vec<UnknownRule> {
     let (monitor, policy) = (&fold.state.monitor, fold.judge.policy);
-    let read = fold.judge.reader(monitor);
+    let read = |slot| fold.judge.read(monitor, slot);
     let unknown = policy.rules.iter().filter(|rule| !rule.always && rule.when.holds(&read).is_none());
     unknown
         .filter_map(|rule| {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::gates::Gates;
 use super::policy::{Policy, Rule};
 use crate::domain::{Action, Time};
 use crate::metrics::Scope;
@@ -17,15 +18,29 @@ pub struct RuleState {
     pub values: Vec<f64>,
 }
 
+pub type Running = fn(&View) -> Value;
+
 /// Where a reference's value comes from, settled once for a model.
-enum Source {
+#[derive(Clone, Copy)]
+pub enum Source {
     Fixed(f64),
-    Running(Scope, fn(&View) -> Value),
+    Running(Scope, Running),
+}
+
+impl Source {
+    #[inline]
+    fn read(self, monitor: &Monitor) -> f64 {
+        match self {
+            Self::Fixed(value) => value,
+            Self::Running(scope, formula) => formula(&monitor.view_for_rules(scope)).unwrap_or(f64::NAN),
+        }
+    }
 }
 
 pub struct Judge<'a> {
     pub policy: &'a Policy,
     sources: Vec<Source>,
+    gates: Gates<'a>,
 }
 
 impl<'a> Judge<'a> {
@@ -36,28 +51,25 @@ impl<'a> Judge<'a> {
             }
             _ => Source::Fixed(it.metric.read(&monitor.view(it.scope)).unwrap_or(f64::NAN)),
         });
-        Self { policy, sources: sources.collect() }
+        let sources: Vec<_> = sources.collect();
+        Self { policy, gates: Gates::new(policy, &sources), sources }
     }
 
-    /// Reads the policy's references, with NaN for one that is undefined.
-    #[inline]
-    pub fn reader(&self, monitor: &Monitor) -> impl Fn(usize) -> f64 {
-        let views = [Scope::Backtest, Scope::Live, Scope::Rolling, Scope::Decay, Scope::Feed]
-            .map(|scope| monitor.view_for_rules(scope));
-        move |slot| match self.sources[slot] {
-            Source::Fixed(value) => value,
-            Source::Running(scope, formula) => formula(&views[scope as usize]).unwrap_or(f64::NAN),
-        }
+    /// Reads one of the policy's references, with NaN for one that is undefined.
+    pub fn read(&self, monitor: &Monitor, slot: usize) -> f64 {
+        self.sources[slot].read(monitor)
     }
 
     /// Moves each rule on by the period at `time`, and returns the gravest action that is firing.
     #[inline]
-    pub fn judge(&self, monitor: &Monitor, time: Time, states: &mut [RuleState]) -> Option<Action> {
-        let (read, warming_up) = (self.reader(monitor), monitor.is_warming_up());
+    pub fn judge(&mut self, monitor: &Monitor, time: Time, states: &mut [RuleState]) -> Option<Action> {
         let mut gravest = None;
-        for (rule, state) in self.policy.rules.iter().zip(states) {
-            if rule.during_warm_up || !warming_up {
-                state.advance(rule, time, &read);
+        for ((is_open, state), rule) in self.gates.open(monitor).zip(states).zip(&self.policy.rules) {
+            if !is_open && state.streak == 0 && state.firing_since.is_none() {
+                continue;
+            }
+            if rule.during_warm_up || !monitor.is_warming_up() {
+                state.advance(rule, time, &|slot| self.sources[slot].read(monitor));
             }
             if state.firing_since.is_some() {
                 gravest = gravest.max(Some(rule.action));
@@ -69,7 +81,7 @@ impl<'a> Judge<'a> {
 
 impl RuleState {
     /// An unknown period changes nothing, so missing data never clears a flag.
-    #[inline]
+    #[inline(never)]
     fn advance(&mut self, rule: &Rule, time: Time, read: &impl Fn(usize) -> f64) {
         let firing = self.firing_since.is_some();
         // Only a person lifts a retirement, and its numbers stay those that caused it.

@@ -4,6 +4,7 @@ mod checkpoint;
 mod condition;
 mod examples;
 mod fold;
+mod gates;
 mod health;
 mod judge;
 mod message;

@@ -33,6 +33,18 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len().max(1) as f64
 }
 
+/// `f64::max` in one instruction, for where `kept` is never NaN.
+#[inline(always)]
+pub fn larger(kept: f64, other: f64) -> f64 {
+    if other > kept { other } else { kept }
+}
+
+/// `f64::min` likewise.
+#[inline(always)]
+pub fn smaller(kept: f64, other: f64) -> f64 {
+    if other < kept { other } else { kept }
+}
+
 /// Why a figure has no value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Undefined {

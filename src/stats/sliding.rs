@@ -49,7 +49,7 @@ impl<S: Summary> Sliding<S> {
         }
         self.newer = self.newer.then(&S::of(&item));
         self.items.push_back(item);
-        self.suffixes.last().map_or(self.newer, |older| older.then(&self.newer))
+        if let Some(older) = self.suffixes.last() { older.then(&self.newer) } else { self.newer }
     }
 
     #[cold]

@@ -47,7 +47,19 @@ impl Clock {
     }
 
     /// `09:30`, `9:30:15.25 PM` or `093000`, and then any zone.
+    #[inline]
     pub fn parse(text: &str) -> Option<Self> {
+        // As programs write it, millions of times in a file.
+        if let [h0, h1, b':', m0, m1, b':', s0, s1, ref zone @ ..] = *text.as_bytes()
+            && matches!(zone, b"" | b"Z" | b"+00:00")
+        {
+            let micros = clock_micros(two_digits(h0, h1)?, two_digits(m0, m1)?, two_digits(s0, s1)?)?;
+            return Some(Self { micros, zone: (!zone.is_empty()).then_some(Zone::Offset(0)) });
+        }
+        Self::parse_any(text)
+    }
+
+    fn parse_any(text: &str) -> Option<Self> {
         let (digits, rest) = split_where(text, |c| !c.is_ascii_digit() && c != ':');
         let number = |part: &str| part.parse::<i64>().ok().filter(|_| part.len() <= 2);
         let mut parts = digits.split(':');
@@ -135,6 +147,11 @@ pub fn parse_zone(text: &str) -> Option<Zone> {
 pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
     let seconds = hour * 3600 + minute * 60 + second;
     (seconds <= 86_400 && minute < 60 && second < 60).then_some(seconds * Time::SECOND)
+}
+
+#[inline(always)]
+pub fn two_digits(tens: u8, ones: u8) -> Option<i64> {
+    Some(i64::from(char::from(tens).to_digit(10)? * 10 + char::from(ones).to_digit(10)?))
 }
 
 pub fn looks_like_clock(cell: &Cell) -> bool {

@@ -34,7 +34,7 @@ impl<'a> Dialect<'a> {
         Self { table, plan, options, times: OnceLock::new(), marks: OnceLock::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stamp(&self, cell: &Cell) -> Result<Stamp, Refusal> {
         match cell {
             Cell::Text(text)
@@ -88,14 +88,14 @@ impl<'a> Dialect<'a> {
         within_range(clock.on(day.clock(None).midnight()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn amount(&self, cell: &Cell, column: usize) -> Result<Amount, Refusal> {
         match *cell {
             Cell::Text(ref text) => {
                 let mark = self.mark(column)?;
-                match mark.and_then(|mark| number::parse(text, mark)) {
-                    Some(amount) => Ok(amount),
-                    None => self.doubtful_amount(text, mark),
+                match mark {
+                    Some(mark) if let Some(amount) = number::parse(text, mark) => Ok(amount),
+                    _ => self.doubtful_amount(text, mark),
                 }
             }
             Cell::Absent | Cell::Empty => Ok(Amount::Missing),
@@ -107,7 +107,7 @@ impl<'a> Dialect<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&self, column: usize) -> Result<Option<DecimalMark>, Refusal> {
         if self.options.decimal.is_some() {
             return Ok(self.options.decimal);

@@ -21,11 +21,11 @@ pub fn formula_safe(text: &str) -> Cow<'_, str> {
 }
 
 /// A cell's text, empty if it has none.
-#[inline]
+#[inline(always)]
 pub fn label_in<'a>(cell: &'a Cell, format: Format) -> Result<Cow<'a, str>, Refusal> {
     match cell {
-        Cell::Text(text) => match text.strip_prefix('\'') {
-            Some(bare) if format == Format::Csv && is_formula(bare) => Ok(bare.into()),
+        Cell::Text(text) => match text.as_bytes() {
+            [b'\'', ..] if format == Format::Csv && is_formula(text) => Ok(text[1..].into()),
             _ => Ok(Cow::Borrowed(text)),
         },
         Cell::Unusable(_) => {

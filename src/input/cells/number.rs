@@ -51,12 +51,19 @@ pub fn shift_point(value: impl Display, places: i32) -> f64 {
 }
 
 /// A finite number, if the text is one under this decimal mark.
-#[inline]
+#[inline(always)]
 pub fn parse(text: &str, mark: DecimalMark) -> Option<Amount> {
     match fast_float2::parse::<f64, _>(text) {
         Ok(value) if mark == DecimalMark::Point || !text.contains('.') => {
             value.is_finite().then_some(Amount::Plain(value))
         }
+        _ => parse_any(text, mark),
+    }
+}
+
+#[inline(never)]
+fn parse_any(text: &str, mark: DecimalMark) -> Option<Amount> {
+    match text {
         _ if text.len() > MAX_CHARS => None,
         _ if text.is_ascii() => parse_dressed(text, mark),
         // Full-width digits become plain ones, and the many kinds of space a plain space.

@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use unicode_normalization::UnicodeNormalization;
 
-use super::clock::{Clock, split_where};
+use super::clock::{Clock, split_where, two_digits};
 use super::numeric_time::{Numeral, NumericTimes};
 use crate::domain::{Refusal, Stamp, Time};
 use crate::input::DateOrder;
@@ -122,15 +122,10 @@ fn ordered(parts: Unordered, order: Option<DateOrder>) -> Result<Time, Refusal> 
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn iso_date(text: &str) -> Option<Time> {
     let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text.as_bytes().first_chunk()? else { return None };
-    let digits = [y0, y1, y2, y3, m0, m1, d0, d1].map(|digit| i64::from(digit.wrapping_sub(b'0')));
-    let [y0, y1, y2, y3, m0, m1, d0, d1] = digits;
-    digits
-        .iter()
-        .all(|&digit| digit < 10)
-        .then(|| date(y0 * 1000 + y1 * 100 + y2 * 10 + y3, m0 * 10 + m1, d0 * 10 + d1))?
+    date(100 * two_digits(y0, y1)? + two_digits(y2, y3)?, two_digits(m0, m1)?, two_digits(d0, d1)?)
 }
 
 fn parse_day(text: &str) -> Option<Day> {
@@ -195,7 +190,7 @@ fn full_year(year: i64) -> i64 {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn date(year: i64, month: i64, day: i64) -> Option<Time> {
     let date = NaiveDate::from_ymd_opt(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?)?;
     Some(Time(i64::from(date.to_epoch_days()) * Time::DAY))
@@ -206,7 +201,7 @@ pub fn not_a_time() -> Refusal {
         .remedy("write it as 2024-03-05 or 2024-03-05T14:30:00Z")
 }
 
-#[inline]
+#[inline(always)]
 pub fn within_range(stamp: Stamp) -> Result<Stamp, Refusal> {
     if (Time::MIN..=Time::MAX).contains(&stamp.instant(None)) { Ok(stamp) } else { Err(year_out_of_range()) }
 }

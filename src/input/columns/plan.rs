@@ -38,7 +38,7 @@ impl Slot {
         Self { column, others: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn column_in(&self, record: Record) -> usize {
         let given = |column: &usize| !matches!(record.cell(*column), Cell::Absent);
         if self.others.is_empty() || given(&self.column) {
@@ -47,7 +47,7 @@ impl Slot {
         self.others.iter().copied().find(given).unwrap_or(self.column)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell<'a>(&self, record: Record<'a>) -> &'a Cell<'a> {
         record.cell(self.column_in(record))
     }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use csv_core::ReadRecordResult;
+use wide::u8x16;
 
 use super::table::{Cell, MAX_COLUMNS, Record, Table, Visit, too_many_columns};
 use crate::domain::Refusal;
@@ -103,61 +104,101 @@ fn sniff_separator(head: &str) -> u8 {
 
 fn scan(text: &str, separator: u8, mut line: u32, visit: &mut Visit) -> Result<(), Refusal> {
     let bytes = text.as_bytes();
+    let mut specials = Specials::from(bytes, 0, separator);
     let mut quoted = None;
     let mut cells = Vec::new();
     let mut start = 0;
     while start < bytes.len() {
         cells.clear();
-        let mut at = start;
-        let end = loop {
-            let end = next_special(bytes, at, separator);
-            if end > at || separator != b' ' {
-                cells.push(Cell::text(&text[at..end]));
-            }
-            if bytes.get(end) != Some(&separator) {
-                break end;
-            }
-            if cells.len() >= MAX_COLUMNS {
-                return Err(too_many_columns().line(line.into()));
-            }
-            at = end + 1;
-        };
-        let (flow, end, lines) = if bytes.get(end) == Some(&b'"') {
+        let mut end = split_line(text, start, &mut specials, &mut cells).map_err(|it| it.line(line.into()))?;
+        let (flow, lines) = if bytes.get(end) == Some(&b'"') {
             let reader = quoted.get_or_insert_with(|| QuotedLines::new(separator));
             let (cells, length) =
                 reader.read(&bytes[start..]).map_err(|refusal| refusal.line(line.into()))?;
-            let inner_lines = memchr::memchr_iter(b'\n', &bytes[start..start + length]).count() as u32;
-            (visit(Record { cells: &cells, line })?, start + length, 1 + inner_lines)
+            end = start + length;
+            specials = Specials::from(bytes, end + 1, separator);
+            let inner_lines = memchr::memchr_iter(b'\n', &bytes[start..end]).count() as u32;
+            (visit(Record { cells: &cells, line })?, 1 + inner_lines)
         } else {
-            (visit(Record { cells: &cells, line })?, end, 1)
+            (visit(Record { cells: &cells, line })?, 1)
         };
         if flow.is_break() {
             break;
         }
         line = line.saturating_add(lines);
-        start = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
+        start = 1 + if bytes[end..].starts_with(b"\r\n") { specials.next() } else { end };
     }
     Ok(())
 }
 
-/// The place of the next separator, quote or line end, found eight bytes at a time.
-#[inline]
-fn next_special(bytes: &[u8], mut at: usize, separator: u8) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let specials = [separator, b'\n', b'\r', b'"'];
-    while let Some(word) = bytes[at..].first_chunk::<8>() {
-        let word = u64::from_le_bytes(*word);
-        // A byte that equals `special` becomes zero, and the lowest zero byte borrows into its top bit.
-        let hits = specials.iter().fold(0, |hits, &special| {
-            let difference = word ^ (ONES * u64::from(special));
-            hits | (difference.wrapping_sub(ONES) & !difference & (ONES << 7))
-        });
-        if hits != 0 {
-            return at + hits.trailing_zeros() as usize / 8;
+/// Adds the cells up to the next line end or quote, and gives its place.
+#[inline(never)]
+fn split_line<'a>(
+    text: &'a str,
+    start: usize,
+    specials: &mut Specials,
+    cells: &mut Vec<Cell<'a>>,
+) -> Result<usize, Refusal> {
+    let (mut rest, separator) = (&text[start..], specials.separator);
+    loop {
+        let end = specials.next();
+        let cell;
+        (cell, rest) = rest.split_at(end - (text.len() - rest.len()));
+        if !cell.is_empty() || separator != b' ' {
+            cells.push(Cell::text(cell));
         }
-        at += 8;
+        // The mask tells the compiler that this is a character of one byte.
+        match rest.strip_prefix(char::from(separator & 0x7f)) {
+            None => return Ok(end),
+            Some(_) if cells.len() >= MAX_COLUMNS => return Err(too_many_columns()),
+            Some(after) => rest = after,
+        }
     }
-    bytes[at..].iter().position(|byte| specials.contains(byte)).map_or(bytes.len(), |found| at + found)
+}
+
+/// The places of separators, quotes and line ends, found a block at a time.
+struct Specials<'a> {
+    bytes: &'a [u8],
+    separator: u8,
+    block: usize,
+    /// A bit for each of the block's places that is still to be given.
+    found: u64,
+}
+
+impl<'a> Specials<'a> {
+    const BLOCK: usize = u64::BITS as usize;
+
+    fn from(bytes: &'a [u8], block: usize, separator: u8) -> Self {
+        Self { bytes, separator, block, found: Self::search(bytes, block, separator) }
+    }
+
+    /// The text's length, once there are no more.
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        while self.found == 0 {
+            if self.block + Self::BLOCK >= self.bytes.len() {
+                return self.bytes.len();
+            }
+            *self = Self::from(self.bytes, self.block + Self::BLOCK, self.separator);
+        }
+        let place = self.block + self.found.trailing_zeros() as usize;
+        self.found &= self.found - 1;
+        place
+    }
+
+    #[inline(never)]
+    fn search(bytes: &[u8], start: usize, separator: u8) -> u64 {
+        let rest = bytes.get(start..).unwrap_or_default();
+        let block = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; Self::BLOCK];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        block.as_chunks().0.iter().rfold(0, |found, lanes| {
+            let is = |special| u8x16::from_array(*lanes).simd_eq(u8x16::splat(special));
+            found << 16 | u64::from((is(separator) | is(b'\n') | is(b'\r') | is(b'"')).to_bitmask())
+        })
+    }
 }
 
 struct QuotedLines {

@@ -11,6 +11,8 @@ pub const MAX_COLUMNS: usize = 20_000;
 /// No field takes more.
 pub const MAX_TEXT_BYTES: usize = 1000;
 
+// A plain tag is quicker to match on than one that is folded into the text.
+#[repr(u8)]
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cell<'a> {
     /// The record has no such key or column, which is not the same as an empty one.
@@ -29,13 +31,11 @@ pub enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn text(text: &'a str) -> Self {
         let text = match text.as_bytes() {
-            [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => text,
-            _ => text.trim_matches(|c: char| {
-                c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
-            }),
+            [] | [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => text,
+            _ => trimmed(text),
         };
         if text.is_empty() { Self::Empty } else { Self::Text(text.into()) }
     }
@@ -75,6 +75,11 @@ impl<'a> Cell<'a> {
     pub fn label(&self) -> Cow<'_, str> {
         self.as_text().map_or_else(|| self.to_string().into(), Cow::Borrowed)
     }
+}
+
+#[inline(never)]
+fn trimmed(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}'))
 }
 
 impl fmt::Display for Cell<'_> {

@@ -21,7 +21,7 @@ pub const DETECTOR: Family = Family {
             Ok(view.monitor.detector.review_line())
         })
         .means("The evidence at which the review budget is spent."),
-        Metric::running("retire_line", "Retire line", Unit::Fraction, |_| Ok(1.0))
+        Metric::fixed("retire_line", "Retire line", Unit::Fraction, |_| Ok(1.0))
             .means("The evidence at which the false-alarm budget is spent. It is the unit of evidence."),
         Metric::running("worth_trading", "Sharpe worth trading", Unit::Ratio, |view| {
             Ok(view.monitor.detector.worth_trading())
@@ -101,12 +101,12 @@ pub const LINES: Family = Family {
         })
         .means("The deepest drawdown that luck explains for this long live.")
         .only(TRADED),
-        Metric::running("volatility_line", "Volatility line", Unit::Fraction, |view| {
+        Metric::fixed("volatility_line", "Volatility line", Unit::Fraction, |view| {
             view.monitor.baseline.volatility_line.ok_or(Undefined::Because("needs the backtest's volatility"))
         })
         .means("The rolling volatility that lies well past anything in the backtest.")
         .only(TRADED),
-        Metric::running("drawdown_limit", "Hard limit", Unit::Fraction, |view| {
+        Metric::fixed("drawdown_limit", "Hard limit", Unit::Fraction, |view| {
             view.monitor.drawdown_limit.ok_or(Undefined::Because("no `max_drawdown_limit` is set"))
         })
         .means("The model's `max_drawdown_limit`.")

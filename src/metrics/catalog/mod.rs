@@ -144,6 +144,8 @@ pub struct Sample<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Formula {
+    /// Settled before the first live period. Rules may use it.
+    Fixed(fn(&View) -> Value),
     /// In constant time, so rules may use it.
     Running(fn(&View) -> Value),
     /// Once for a health document.
@@ -180,6 +182,10 @@ impl Metric {
         formula: fn(&View) -> Value,
     ) -> Self {
         Self::new(key, label, unit, Formula::Running(formula))
+    }
+
+    pub const fn fixed(key: &'static str, label: &'static str, unit: Unit, formula: fn(&View) -> Value) -> Self {
+        Self::new(key, label, unit, Formula::Fixed(formula))
     }
 
     pub const fn costly(
@@ -231,31 +237,32 @@ impl Metric {
     }
 
     pub fn in_rules(&self) -> bool {
-        matches!(self.formula, Formula::Running(_))
+        !matches!(self.formula, Formula::Costly(_))
     }
 
     pub fn applies_to(&self, kind: Kind) -> bool {
         self.kinds.contains(&kind)
     }
 
-    /// The formula of a metric that rules may use, without the checks of [`Self::read`].
+    /// The formula of a metric that moves with each period, without the checks of [`Self::read`].
     pub fn running_formula(&self) -> Option<fn(&View) -> Value> {
         match self.formula {
             Formula::Running(formula) => Some(formula),
-            Formula::Costly(_) => None,
+            Formula::Fixed(_) | Formula::Costly(_) => None,
         }
     }
 
     /// The value from running sums alone.
     pub fn read(&self, view: &View) -> Value {
-        self.checked(view, || {
-            self.running_formula().ok_or(Undefined::Because("is only computed for a report"))?(view)
+        self.checked(view, || match self.formula {
+            Formula::Fixed(formula) | Formula::Running(formula) => formula(view),
+            Formula::Costly(_) => Err(Undefined::Because("is only computed for a report")),
         })
     }
 
     pub fn measure(&self, sample: &Sample) -> Value {
         self.checked(&sample.view, || match self.formula {
-            Formula::Running(formula) => formula(&sample.view),
+            Formula::Fixed(formula) | Formula::Running(formula) => formula(&sample.view),
             Formula::Costly(formula) => formula(sample),
         })
     }

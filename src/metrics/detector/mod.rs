@@ -76,7 +76,7 @@ struct Suspect {
 }
 
 impl Detector {
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, period: &Scored) {
         let scaled = self.scaler.scale(period);
         let mark = self.score.mark(&scaled, self.largest_gain);
@@ -101,6 +101,7 @@ impl Detector {
     }
 
     /// One suspect loss counts for nothing. A second, distinct one releases both.
+    #[cold]
     fn corroborate(&mut self, evidence: [f64; 2]) -> [f64; 2] {
         let now = self.chart.spread.periods;
         let memory = SUSPICION_YEARS * self.calendar.periods_per_year;

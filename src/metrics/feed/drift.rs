@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::metrics::kinds::{Leg, sign};
-use crate::stats::Undefined;
+use crate::stats::{Undefined, larger};
 use crate::stats::moments::Moments;
 use crate::stats::tracking::Average;
 
@@ -26,7 +26,7 @@ impl Drift {
         Self { now: [Average::new(memory); 2], normal: Default::default(), memory }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, legs: &[Leg]) {
         let (lean, size) = legs
             .iter()
@@ -61,10 +61,10 @@ impl Drift {
             "needs a longer backtest with forecasts",
         )?;
         let squared = |i: usize| {
-            let variance = (self.normal[i].squares / self.normal[i].count).max(LEAST_SPREAD[i].powi(2));
+            let variance = larger(LEAST_SPREAD[i].powi(2), self.normal[i].squares / self.normal[i].count);
             (self.now[i].mean - self.normal[i].mean).powi(2) / variance
         };
-        Ok(squared(0).max(squared(1)).sqrt())
+        Ok(larger(squared(0), squared(1)).sqrt())
     }
 }
 

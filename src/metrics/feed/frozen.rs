@@ -35,7 +35,7 @@ impl Frozen {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, legs: &[Leg]) {
         let (mut fingerprint, mut is_sign) = (0.0, true);
         for (leg, place) in legs.iter().zip(1..) {

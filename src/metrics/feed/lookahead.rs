@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{BacktestSummary, Kind, Row, Settings, Symbol, Units};
+use crate::domain::{BacktestSummary, Kind, Settings, Symbol, Units};
 use crate::metrics::calendar::Calendar;
 use crate::metrics::kinds::beta::Exposure;
 use crate::metrics::kinds::{Leg, sign};
@@ -64,11 +64,11 @@ impl Lookahead {
     }
 
     /// Takes a period's legs once the kind has marked them.
-    #[inline]
-    pub fn observe(&mut self, legs: &[Leg], rows: &[Row]) {
+    #[inline(always)]
+    pub fn observe(&mut self, legs: &[Leg]) {
         // A strategy's live returns are what it earned, however good.
         if !(self.is_live && self.sums.kind == Kind::Pnl) {
-            self.sums.observe(legs, rows);
+            self.sums.observe(legs);
         }
     }
 
@@ -158,8 +158,8 @@ impl Sums {
         }
     }
 
-    #[inline]
-    fn observe(&mut self, legs: &[Leg], rows: &[Row]) {
+    #[inline(always)]
+    fn observe(&mut self, legs: &[Leg]) {
         self.periods += 1;
         if self.kind == Kind::Pnl {
             return self.outcomes.add(legs.iter().map(|leg| leg.position * leg.realised).sum());
@@ -171,10 +171,10 @@ impl Sums {
         let mut later = [0.0; LAGS];
         let mut place = 0;
         for leg in legs {
-            place = self.place_of(&leg.symbol, place);
+            place = self.place_of(&leg.row.symbol, place);
             let pair = match self.kind {
                 Kind::Beta => {
-                    Exposure::of(&rows[leg.index], self.units).and_then(|row| self.betas(&row, place))
+                    Exposure::of(leg.row, self.units).and_then(|row| self.betas(&row, place))
                 }
                 _ => Some((leg.conviction, leg.realised - market)),
             };
@@ -205,16 +205,7 @@ impl Sums {
         let scale = (self.forecasts.squares * self.outcomes.squares).sqrt();
         let own = self.own / scale;
 
-        // Four running maxima, which one vector instruction updates together.
-        let larger = |a: f32, b: f32| if a > b { a } else { b };
-        let lanes = self
-            .later
-            .as_chunks::<4>()
-            .0
-            .iter()
-            .fold([0.0; 4], |most, sums| std::array::from_fn(|i| larger(sums[i].abs(), most[i])));
-        let largest = lanes.into_iter().fold(0.0, larger);
-        let lag = self.later.iter().position(|sum| sum.abs() == largest).unwrap_or(0);
+        let lag = place_of_largest(&self.later);
         let error =
             (f64::from(self.later_squares[lag]).sqrt() / scale).max(self.outcomes.count.sqrt().recip());
         let line = own.abs() + LATER_ALLOWANCE + LATER_ERRORS * error * self.horizon.sqrt();
@@ -239,11 +230,14 @@ impl Sums {
     }
 
     /// Periods mostly list the same symbols, so `guess` is mostly right.
-    #[inline]
+    #[inline(always)]
     fn place_of(&mut self, symbol: &Symbol, guess: usize) -> usize {
-        if self.memories.get(guess).is_some_and(|(known, _)| known == symbol) {
-            return guess;
-        }
+        let is_right = self.memories.get(guess).is_some_and(|(known, _)| known == symbol);
+        if is_right { guess } else { self.find_or_add(symbol) }
+    }
+
+    #[inline(never)]
+    fn find_or_add(&mut self, symbol: &Symbol) -> usize {
         self.memories.binary_search_by(|(known, _)| known.cmp(symbol)).unwrap_or_else(|place| {
             self.memories.insert(place, (symbol.clone(), Memory::default()));
             place
@@ -259,7 +253,7 @@ impl Sums {
         (row.market != 0.0).then(|| (tame(row.beta), tame(row.stock / row.market)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn pair(&mut self, forecast: f64, outcome: f64, place: usize, later: &mut ByLag) {
         if let Some(size) = self.only_size.filter(|_| forecast != 0.0) {
             self.only_size = (size == 0.0 || size == forecast.abs()).then_some(forecast.abs());
@@ -274,7 +268,17 @@ impl Sums {
         let earlier = &mut self.memories[place].1.earlier;
         let surprise = (outcome - self.outcomes.mean) as f32;
         later.iter_mut().zip(&*earlier).for_each(|(part, earlier)| *part += earlier * surprise);
-        earlier.copy_within(..LAGS - 1, 1);
-        earlier[0] = forecast as f32;
+        *earlier = std::array::from_fn(|lag| if lag == 0 { forecast as f32 } else { earlier[lag - 1] });
     }
+}
+
+/// Each size carries its place in its last bits, so that a few vector instructions find both.
+#[inline(always)]
+fn place_of_largest(sums: &ByLag) -> usize {
+    const PLACE: u32 = (LAGS as u32).next_power_of_two() - 1;
+    let placed: ByLag = std::array::from_fn(|lag| f32::from_bits((sums[lag].abs().to_bits() | PLACE) ^ lag as u32));
+    let larger = |a: f32, b: f32| if a > b { a } else { b };
+    let lanes = placed.as_chunks::<4>().0.iter().fold([0.0; 4], |most, sizes| std::array::from_fn(|i| larger(sizes[i], most[i])));
+    let largest = lanes.into_iter().fold(0.0, larger);
+    ((!largest.to_bits() & PLACE) as usize).min(LAGS - 1)
 }

@@ -63,7 +63,7 @@ impl Feed {
     }
 
     /// Learns what is normal from a period of the backtest.
-    #[inline]
+    #[inline(always)]
     pub fn learn(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar) {
         self.follow(period, legs, calendar);
         self.frozen.accept();
@@ -72,7 +72,7 @@ impl Feed {
     }
 
     /// `volatilities` is the period's size as the detector saw it.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar, volatilities: f64) {
         self.follow(period, legs, calendar);
         let payoff = period.bet.payoff.abs();
@@ -88,10 +88,10 @@ impl Feed {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow(&mut self, period: &Scored, legs: &[Leg], calendar: &Calendar) {
         self.rhythm.observe(period.time, calendar);
-        self.lookahead.observe(legs, period.rows);
+        self.lookahead.observe(legs);
         if self.has_forecasts {
             self.frozen.observe(legs);
             self.drift.observe(legs);

@@ -15,7 +15,7 @@ const LEAST_ROWS: f64 = 20.0;
 
 /// A beta's edge swells and fades for months at a time, as the true beta strays from the static one and
 /// back, which the detector's arithmetic takes for decay. In simulation these margins restore its promise.
-pub fn with_room_for_slow_swings(budget: Budget) -> Budget {
+pub(super) fn with_room_for_slow_swings(budget: Budget) -> Budget {
     Budget {
         kept_edge: budget.kept_edge * 2.0 / 3.0,
         false_alarm_years: 3.0 * budget.false_alarm_years,
@@ -86,15 +86,15 @@ impl BetaScorer {
     }
 
     /// The bet is the move that the model expects beyond the static beta's.
-    pub fn mark(&mut self, legs: &[Leg], rows: &[Row]) -> Marks {
-        let is_live = Some(rows[0].time) > self.backtest_end;
+    pub fn mark(&mut self, legs: &[Leg]) -> Marks {
+        let is_live = Some(legs[0].row.time) > self.backtest_end;
         let mut errors = Errors::default();
         let (mut saved, mut squared_moves) = (0.0, 0.0);
         for leg in legs {
-            let Some(exposure) = Exposure::of(&rows[leg.index], self.units) else { continue };
+            let Some(exposure) = Exposure::of(leg.row, self.units) else { continue };
             errors.record(exposure.beta * exposure.market, exposure.stock);
             if let Some(fixed) =
-                self.statics.entry(leg.symbol.clone()).or_default().before(&exposure, is_live)
+                self.statics.entry(leg.row.symbol.clone()).or_default().before(&exposure, is_live)
             {
                 let extra = (exposure.beta - fixed) * exposure.market;
                 saved += extra * (2.0 * exposure.residual(fixed) - extra);

@@ -12,15 +12,14 @@ pub mod target;
 use serde::{Deserialize, Serialize};
 
 use self::beta::BetaScorer;
+use super::detector::Budget;
 use super::tally::{Calls, Sums};
-use crate::domain::{Kind, Row, Settings, Symbol, Units};
+use crate::domain::{Kind, Row, Settings, Units};
 
 /// One symbol's part in a scored period. Returns are simple fractions, whatever the units posted.
-#[derive(Debug, Clone)]
-pub struct Leg {
-    /// Its place among the period's rows.
-    pub index: usize,
-    pub symbol: Symbol,
+#[derive(Debug, Clone, Copy)]
+pub struct Leg<'a> {
+    pub row: &'a Row,
     /// The posted position where there is no forecast. The kind makes it a signed number.
     pub forecast: f64,
     pub realised: f64,
@@ -80,14 +79,14 @@ impl Scorer {
     }
 
     /// Sets each leg's conviction and position, and marks the period. `legs` is never empty.
-    #[inline]
-    pub fn mark(&mut self, legs: &mut [Leg], rows: &[Row], horizon: f64) -> Marks {
+    #[inline(always)]
+    pub fn mark(&mut self, legs: &mut [Leg], horizon: f64) -> Marks {
         match self {
             Self::Signal => signal::mark(legs, horizon),
-            Self::Return(units) => returns::mark(legs, rows, horizon, *units),
-            Self::Probability => probability::mark(legs, rows, horizon),
+            Self::Return(units) => returns::mark(legs, horizon, *units),
+            Self::Probability => probability::mark(legs, horizon),
             Self::Rank => rank::mark(legs, horizon),
-            Self::Beta(scorer) => scorer.mark(legs, rows),
+            Self::Beta(scorer) => scorer.mark(legs),
             Self::Pnl => pnl::mark(legs, horizon),
         }
     }
@@ -110,8 +109,13 @@ pub fn has_pnl(kind: Kind) -> bool {
     kind != Kind::Beta
 }
 
+/// What the detector must be asked for, so that this kind keeps the budget's promise.
+pub fn budget_for(kind: Kind, budget: Budget) -> Budget {
+    if kind == Kind::Beta { beta::with_room_for_slow_swings(budget) } else { budget }
+}
+
 /// The legs as one bet: its size is their root mean square conviction.
-#[inline]
+#[inline(always)]
 fn combined_bet(legs: &[Leg]) -> Bet {
     if let [leg] = legs {
         return Bet { size: leg.conviction.abs(), payoff: sign(leg.conviction) * leg.realised };

@@ -3,6 +3,7 @@
 use super::{Bet, Leg, Marks};
 use crate::metrics::tally::Calls;
 
+#[inline(always)]
 pub fn mark(legs: &mut [Leg], horizon: f64) -> Marks {
     let share = 1.0 / (legs.len() as f64 * horizon);
     let mut payoff = 0.0;

@@ -1,13 +1,13 @@
 //! `probability`: the chance of a rise. It is traded and scored as the signal p − ½.
 
 use super::{Leg, Marks, signal};
-use crate::domain::Row;
 use crate::metrics::tally::{Sum, Sums};
 use crate::stats::Undefined;
 
-pub fn mark(legs: &mut [Leg], rows: &[Row], horizon: f64) -> Marks {
+#[inline(always)]
+pub fn mark(legs: &mut [Leg], horizon: f64) -> Marks {
     let mut losses = Losses::default();
-    for leg in legs.iter_mut().filter(|leg| rows[leg.index].forecast.is_some()) {
+    for leg in legs.iter_mut().filter(|leg| leg.row.forecast.is_some()) {
         losses.record(leg.forecast, leg.realised > 0.0);
         leg.forecast -= 0.5;
     }

@@ -2,11 +2,12 @@
 
 use super::errors::Errors;
 use super::{Leg, Marks, signal};
-use crate::domain::{Row, Units};
+use crate::domain::Units;
 
-pub fn mark(legs: &mut [Leg], rows: &[Row], horizon: f64, units: Units) -> Marks {
+#[inline(always)]
+pub fn mark(legs: &mut [Leg], horizon: f64, units: Units) -> Marks {
     let mut errors = Errors::default();
-    for leg in legs.iter_mut().filter(|leg| rows[leg.index].forecast.is_some()) {
+    for leg in legs.iter_mut().filter(|leg| leg.row.forecast.is_some()) {
         leg.forecast = units.to_fraction(leg.forecast);
         errors.record(leg.forecast, leg.realised);
     }

@@ -117,7 +117,7 @@ fn split(scoring: &Scoring, labels: impl Fn(&Row) -> Vec<String>) -> Result<Vec<
     for (name, [backtest, live]) in &parts {
         let mut book = Book::new(settings, scoring.monitor.calendar.periods_per_year, backtest);
         for (phase, rows) in [(Phase::Backtest, backtest), (Phase::Live, live)] {
-            let periods: Vec<_> = scorable(settings.kind, rows).map(|rows| book.score(rows)).collect();
+            let periods: Vec<_> = scorable(settings.kind, rows).map(|rows| book.score(rows, |_, _| ())).collect();
             groups.extend((!periods.is_empty()).then(|| group(scoring, name, phase, &periods)));
         }
     }
@@ -131,11 +131,12 @@ fn as_positions(scoring: &Scoring) -> History {
     let [backtest, live] = phases(scoring).map(|(_, periods)| {
         let mut rows = Vec::new();
         for period in periods {
-            book.score(period.rows);
-            rows.extend(book.legs().iter().map(|leg| {
-                let position = leg.position.into();
-                Row { forecast: position, position, ..period.rows[leg.index].clone() }
-            }));
+            book.score(period.rows, |_, legs| {
+                rows.extend(legs.iter().map(|leg| {
+                    let position = leg.position.into();
+                    Row { forecast: position, position, ..leg.row.clone() }
+                }));
+            });
         }
         rows
     });

@@ -1,0 +1,67 @@
+//! A quick look at each rule's first comparison. A quiet rule behind a shut gate stays as it is, which
+//! spares judging nearly every rule at nearly every period.
+
+use super::condition::Expression;
+use super::judge::{Running, Source};
+use super::policy::Policy;
+use crate::metrics::Scope;
+use crate::metrics::monitor::Monitor;
+
+pub struct Gates<'a> {
+    /// For each rule, the places of two readings that must be in order for it to hold.
+    pairs: Vec<[usize; 2]>,
+    /// The policy's references, then other numbers. NaN is undefined.
+    readings: Vec<f64>,
+    /// The references that move and that a gate reads, each once.
+    watched: Vec<(usize, Scope, Running)>,
+    /// The sums and products of those.
+    derived: Vec<(usize, &'a Expression)>,
+}
+
+impl<'a> Gates<'a> {
+    pub fn new(policy: &'a Policy, sources: &[Source]) -> Self {
+        let fixed = |source: &Source| if let Source::Fixed(value) = source { *value } else { f64::NAN };
+        let readings = sources.iter().map(fixed).collect();
+        let mut gates = Self { pairs: Vec::new(), readings, watched: Vec::new(), derived: Vec::new() };
+        for rule in &policy.rules {
+            let always_open = [&Expression::Number(0.0); 2];
+            let pair = rule.when.needed_order().unwrap_or(always_open).map(|side| gates.place(side, sources));
+            gates.pairs.push(pair);
+        }
+        gates
+    }
+
+    fn place(&mut self, side: &'a Expression, sources: &[Source]) -> usize {
+        let mut moves = false;
+        side.visit_slots(&mut |slot| {
+            let Source::Running(scope, formula) = sources[slot] else { return };
+            moves = true;
+            if self.watched.iter().all(|(other, ..)| *other != slot) {
+                self.watched.push((slot, scope, formula));
+            }
+        });
+        if let Expression::Metric(slot) = side {
+            return *slot;
+        }
+        let place = self.readings.len();
+        self.readings.push(side.value(&|slot| self.readings[slot]));
+        self.derived.extend(moves.then_some((place, side)));
+        place
+    }
+
+    /// Whether each rule's condition could hold now.
+    #[inline(always)]
+    pub fn open(&mut self, monitor: &Monitor) -> impl Iterator<Item = bool> {
+        let readings = self.readings.as_mut_slice();
+        let view = |scope| monitor.view_for_rules(scope);
+        let views =
+            [view(Scope::Backtest), view(Scope::Live), view(Scope::Rolling), view(Scope::Decay), view(Scope::Feed)];
+        for &(slot, scope, formula) in &self.watched {
+            readings[slot] = formula(&views[scope as usize]).unwrap_or(f64::NAN);
+        }
+        for &(place, expression) in &self.derived {
+            readings[place] = expression.value(&|slot| readings[slot]);
+        }
+        self.pairs.iter().map(|&[low, high]| readings[low] <= readings[high])
+    }
+}
