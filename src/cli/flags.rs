@@ -28,8 +28,16 @@ pub struct ReadFlags {
 }
 
 impl ReadFlags {
-    pub fn options(&self, kind: Option<Kind>) -> ReadOptions {
-        let Self { columns, date_order, decimal, sheet, wide } = self.clone();
+    /// With two files, each takes only the choices of column that `concerns` finds can be its own.
+    pub fn options(
+        &self,
+        kind: Option<Kind>,
+        concerns: Option<fn(&ColumnChoice) -> Option<ColumnChoice>>,
+    ) -> ReadOptions {
+        let Self { mut columns, date_order, decimal, sheet, wide } = self.clone();
+        if let Some(concerns) = concerns {
+            columns = columns.iter().filter_map(concerns).collect();
+        }
         ReadOptions { columns, date_order, decimal, sheet, wide, kind, limits: Limits::LOCAL }
     }
 }

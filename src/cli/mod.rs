@@ -5,6 +5,7 @@ mod check;
 mod citus;
 mod database;
 mod decide;
+mod files;
 mod flags;
 mod health;
 mod keys;

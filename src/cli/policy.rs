@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::{Value, json};
 
+use super::files::{name_of, read_file};
 use super::output::{Output, listing, text};
 use super::remote::{Remote, RemoteFlags, path_with};
-use super::source::{name_of, read_file};
 use super::{policy_test, rehearse, terminal};
 use crate::domain::ModelId;
 use crate::input;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::check::FLAGGED;
+use super::files::{load_policy, read_file};
 use super::output::Output;
-use super::source::{load_policy, read_file};
 use super::terminal::plain;
 use crate::domain::{History, Phase, Refusal, Settings};
 use crate::input::{self, Limits, ReadOptions, Split};

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::json;
 
+use super::files::load_policy;
 use super::output::{Output, listing};
 use super::progress;
 use super::remote::Remote;
-use super::source::{SourceArgs, load_policy};
+use super::source::SourceArgs;
 use crate::domain::ModelId;
 use crate::metrics::Unit;
 use crate::rules::{Alarms, Rehearsal, RehearsalPlan, rehearse};

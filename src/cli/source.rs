@@ -1,6 +1,5 @@
 //! From a file and flags to models that can be judged, for every command that needs no server.
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,13 +7,14 @@ use anyhow::Context;
 use clap::Args;
 use rayon::prelude::*;
 
+use super::files::{id_from_path, load_policy, name_of, read_file};
 use super::flags::{ReadFlags, SettingFlags};
 use super::setup::{self, Setup};
 use super::terminal;
 use crate::domain::{
     BacktestSummary, Decision, History, Kind, ModelId, Outcomes, Phase, Prices, Refusal, Settings, Stamp,
 };
-use crate::input::{self, ColumnChoice, Limits, ModelUpload, ReadOptions, Split};
+use crate::input::{self, ColumnChoice, ModelUpload, ReadOptions, Split};
 use crate::metrics::prices::fill_outcomes;
 use crate::rules::{Policy, Subject};
 
@@ -116,13 +116,8 @@ impl SourceArgs {
         Ok(if self.prices.is_some() { Settings { outcomes: Outcomes::Prices, ..settings } } else { settings })
     }
 
-    /// With two files, each takes the choices of column that can concern it.
     fn options(&self, concerns: fn(&ColumnChoice) -> Option<ColumnChoice>) -> ReadOptions {
-        let mut options = self.read.options(self.settings.kind);
-        if self.prices.is_some() {
-            options.columns = options.columns.iter().filter_map(concerns).collect();
-        }
-        options
+        self.read.options(self.settings.kind, self.prices.as_ref().and(Some(concerns)))
     }
 
     fn read_rows(&self) -> Result<(Vec<Named>, Setup), Refusal> {
@@ -225,53 +220,6 @@ pub fn check_one_backtest(rows: &input::Admitted, summary: Option<BacktestSummar
 }
 
 /// A file's bytes, or standard input's for `-`.
-pub fn read_file(path: &Path) -> Result<Vec<u8>, Refusal> {
-    let read = || {
-        let mut bytes = Vec::new();
-        // One byte over the limit is enough for the reader to refuse.
-        let most = Limits::LOCAL.bytes as u64 + 1;
-        if path == "-" {
-            io::stdin().lock().take(most).read_to_end(&mut bytes)?;
-        } else {
-            let file = std::fs::File::open(path)?;
-            let size = file.metadata()?.len();
-            if size >= most {
-                return Err(io::Error::other("it is larger than 4 GiB"));
-            }
-            bytes.reserve_exact(size as usize + 1);
-            file.take(most).read_to_end(&mut bytes)?;
-        }
-        Ok(bytes)
-    };
-    read().map_err(|error| Refusal::invalid("unreadable_file", format!("cannot be read: {error}")))
-}
-
-/// A shipped policy by name, or a TOML file.
-pub fn load_policy(name_or_path: &str) -> anyhow::Result<Arc<Policy>> {
-    if let Some(policy) = Policy::shipped(name_or_path) {
-        return Ok(policy);
-    }
-    let path = Path::new(name_or_path);
-    let parse = || {
-        let shipped = format!("give {} or the path of a TOML file", Policy::SHIPPED.join(", "));
-        let bytes = read_file(path).map_err(|refusal| refusal.remedy(shipped))?;
-        Policy::parse(id_from_path(path).as_str(), &input::decode_text(&bytes)?)
-    };
-    Ok(Arc::new(parse().with_context(|| format!("policy {name_or_path}"))?))
-}
-
-/// A file's name, without its extensions, as an id.
-pub fn id_from_path(path: &Path) -> ModelId {
-    let is_packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let unpacked = if is_packed { path.with_extension("") } else { path.to_owned() };
-    let stem = unpacked.file_stem().unwrap_or_default().to_string_lossy();
-    input::model_id_from(&stem).unwrap_or_else(|| "model".parse().expect("this is an id"))
-}
-
-pub fn name_of(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
-}
-
 /// `sharpe=1.2,periods=1260`, or the same as a JSON object.
 pub fn summary(text: &str) -> Result<BacktestSummary, Refusal> {
     let entry = |pair: &str| {

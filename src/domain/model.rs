@@ -80,6 +80,14 @@ words! {
 }
 
 impl Units {
+    /// Fewer returns than this cannot show what is typical.
+    pub const RETURNS_TO_JUDGE: u32 = 30;
+
+    /// Outcomes over this many trading days whose typical size is above this are percentages.
+    pub fn implausible_fraction(days: f64) -> f64 {
+        0.1 * days.max(1.0).sqrt()
+    }
+
     /// The simple return, as a fraction, that a written value stands for.
     pub fn to_fraction(self, value: f64) -> f64 {
         match self {

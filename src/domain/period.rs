@@ -31,6 +31,17 @@ impl Period {
         matches!(self, Self::Day | Self::Week | Self::Month)
     }
 
+    /// Fewer dates than this say nothing about their rhythm.
+    pub const DATES_TO_SHOW_A_STEP: usize = 10;
+
+    /// A week or a month, if sorted dates have just one in each. Any other gaps may be a daily model's.
+    pub fn of_dates(dates: impl Iterator<Item = Time> + Clone) -> Self {
+        let steps = dates.clone().zip(dates.skip(1)).filter(|(a, b)| a != b);
+        let fits = |period: &Self| steps.clone().all(|(a, b)| period.span(a).end == period.span(b).start);
+        let longer = [Self::Week, Self::Month].into_iter().find(fits);
+        longer.filter(|_| steps.count() + 1 >= Self::DATES_TO_SHOW_A_STEP).unwrap_or(Self::Day)
+    }
+
     pub fn label(self, time: Time) -> PeriodTime {
         PeriodTime { time, is_date: self.is_dated() }
     }

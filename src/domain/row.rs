@@ -137,4 +137,10 @@ impl Row {
     pub fn key(&self) -> (Time, &Symbol) {
         (self.time, &self.symbol)
     }
+
+    /// Whether it has a forecast, or a position in place of one.
+    #[inline]
+    pub fn is_call(&self) -> bool {
+        self.forecast.is_some() || self.position.is_some()
+    }
 }

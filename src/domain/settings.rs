@@ -113,6 +113,13 @@ impl Settings {
         }
     }
 
+    /// The patch that turns these settings into `new`.
+    pub fn patch_to(&self, new: &Self) -> Map<String, Value> {
+        let (old, mut new) = (self.to_map(), new.to_map());
+        new.retain(|key, value| old[key] != *value);
+        new
+    }
+
     pub fn validate(&self) -> Result<(), Refusal> {
         within("periods_per_year", self.periods_per_year, 1.0..=32e6)?;
         within("horizon", Some(self.horizon), 1.0..=MAX_HORIZON)?;

@@ -65,7 +65,7 @@ impl IntoParams for IngestQuery {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let flag = || ObjectBuilder::new().schema_type(Type::Boolean);
         let text = || ObjectBuilder::new().schema_type(Type::String);
-        let word = |words: [&str; 2]| text().enum_values(Some(words));
+        let word = |words: &[&str]| text().enum_values(Some(words.to_vec()));
         let parameter = |(name, schema, description): (&str, ObjectBuilder, &str)| {
             let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Query);
             parameter.required(Required::False).schema(Some(schema)).description(Some(description)).build()
@@ -81,10 +81,10 @@ impl IntoParams for IngestQuery {
                 ("create", flag(), "Creates the models that do not exist, with default settings."),
                 ("wait", flag(), "Answers only once the verdicts cover these rows."),
                 ("column", text(), "Maps a column, as in `realised=Ret`. May be repeated."),
-                ("date_order", word(["dmy", "mdy"]), "Settles dates such as 03/04/2024."),
-                ("decimal", word(["point", "comma"]), "Settles numbers such as 1,234."),
+                ("date_order", word(&["dmy", "mdy", "ymd"]), "Settles dates such as 03/04/2024."),
+                ("decimal", word(&["point", "comma"]), "Settles numbers such as 1,234."),
                 ("sheet", text(), "The sheet of a workbook."),
-                ("wide", word(["models", "symbols"]), "What the columns of a wide table are."),
+                ("wide", word(&["models", "symbols"]), "What the columns of a wide table are."),
             ]
             .map(parameter),
         )

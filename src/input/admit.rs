@@ -73,7 +73,7 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
     check_spacing(&rows, &marks, period)?;
     if is_curve {
         curve::take_returns(&mut rows, |index| marks[index].origin, settings)?;
-        let is_start = |row: &Row| row.realised.is_none() && row.forecast.is_none() && row.position.is_none();
+        let is_start = |row: &Row| row.realised.is_none() && !row.is_call();
         (rows, marks) = rows.into_iter().zip(marks).filter(|(row, _)| !is_start(row)).unzip();
     }
     let row_check = RowCheck::new(settings);

@@ -17,7 +17,7 @@ pub fn tell_apart(rows: &mut [Row], marks: &mut [Mark], zone: Tz) {
             && let LocalResult::Ambiguous(_, winter) =
                 zone.offset_from_local_datetime(&time.utc().naive_utc())
         {
-            let key = (row.key(), row.forecast.is_some() || row.position.is_some(), row.realised.is_some());
+            let key = (row.key(), row.is_call(), row.realised.is_some());
             match waiting.remove(&key) {
                 Some(first) => later.push((if newest_first { first } else { index }, winter.fix())),
                 None => _ = waiting.insert(key, index),

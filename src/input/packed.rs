@@ -89,7 +89,9 @@ impl Run {
     }
 
     fn marks(self) -> impl Iterator<Item = Mark> {
-        (0..self.rows).rev().map(move |steps| Mark { origin: self.last.origin.back(self.step, steps), ..self.last })
+        (0..self.rows)
+            .rev()
+            .map(move |steps| Mark { origin: self.last.origin.back(self.step, steps), ..self.last })
     }
 }
 

@@ -7,9 +7,6 @@ use chrono_tz::Tz;
 use super::packed::Mark;
 use crate::domain::{Period, Refusal, Row, Time};
 
-/// Fewer dates than this say nothing about their rhythm.
-const MIN_DATES: usize = 10;
-
 /// The times that share a period with `time`. A model holds only one of them.
 pub fn period_span(period: Period, time: Time) -> Range<Time> {
     match period {
@@ -34,18 +31,12 @@ pub(super) fn contradiction(cause: String) -> Refusal {
         .remedy("give one time for each period, or set `period` (--period) to the rows' own step")
 }
 
-/// A week or a month, if sorted rows have just one date in each. Any other gaps may be a daily model's.
-pub fn longer_step(rows: &[Row]) -> Option<Period> {
-    let steps = || rows.windows(2).map(|pair| (pair[0].time, pair[1].time)).filter(|(a, b)| a != b);
-    let fits = |period: &Period| steps().all(|(a, b)| period.span(a).end == period.span(b).start);
-    [Period::Week, Period::Month].into_iter().find(fits).filter(|_| steps().count() + 1 >= MIN_DATES)
-}
-
 pub(super) fn check_daily(rows: &[Row]) -> Result<(), Refusal> {
-    longer_step(rows).map_or(Ok(()), |own| {
-        Err(contradiction(format!("the model's period is 1d, but these dates are {own} apart"))
-            .remedy(format!("give daily rows, or set `period` (--period) to {own}")))
-    })
+    match Period::of_dates(rows.iter().map(|row| row.time)) {
+        Period::Day => Ok(()),
+        own => Err(contradiction(format!("the model's period is 1d, but these dates are {own} apart"))
+            .remedy(format!("give daily rows, or set `period` (--period) to {own}"))),
+    }
 }
 
 pub(super) fn measure(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Period {
@@ -57,7 +48,7 @@ pub(super) fn measure(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Per
     }
     let stamps = rows.iter().zip(marks).map(|(row, mark)| mark.stamp(row.time));
     let dates = distinct(stamps.map(|stamp| stamp.place(Period::Day, timezone)).collect());
-    if dates.len() < MIN_DATES {
+    if dates.len() < Period::DATES_TO_SHOW_A_STEP {
         return Period::Day;
     }
     let fits = |period| dates.windows(2).all(|pair| !period_span(period, pair[0]).contains(&pair[1]));
@@ -75,8 +66,7 @@ fn within_a_day(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Option<Pe
     if marks.iter().all(|mark| mark.is_date()) {
         return None;
     }
-    let halves: [fn(&Row) -> bool; 2] =
-        [|row| row.forecast.is_some() || row.position.is_some(), |row| row.realised.is_some()];
+    let halves: [fn(&Row) -> bool; 2] = [Row::is_call, |row| row.realised.is_some()];
     let marked = rows.iter().zip(marks);
     let repeats = |half: fn(&Row) -> bool| {
         let mut last = foldhash::HashMap::default();

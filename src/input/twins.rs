@@ -33,7 +33,7 @@ impl Twins {
         merged: Merged,
         period: Period,
     ) -> Result<(), Refusal> {
-        let halves = [row.forecast.is_some() || row.position.is_some(), row.realised.is_some()];
+        let halves = [row.is_call(), row.realised.is_some()];
         for (clocks, _) in self.clocks.iter_mut().zip(halves).filter(|(_, has)| *has) {
             clocks.extend(clock.filter(|clock| !clocks.contains(clock)));
             if clocks.len() > MAX_TIMES_OF_DAY {

@@ -236,13 +236,19 @@ impl Sink for Models {
     fn take(&mut self, entry: &mut Entry) -> Result<(), Refusal> {
         let Entry { plan, record, .. } = *entry;
         self.last = match (&entry.series.model, &plan.model) {
-            (None, Some(slot)) => entry.with_label(slot.column_in(record), #[inline(always)] |name| self.place(name))?,
+            (None, Some(slot)) => entry.with_label(
+                slot.column_in(record),
+                #[inline(always)]
+                |name| self.place(name),
+            )?,
             (model, _) => self.place(model.as_ref().map_or("", ModelId::as_str))?,
         };
         let phase = match &plan.phase {
-            Some(slot) if !slot.cell(record).is_blank() => {
-                Some(entry.with_label(slot.column_in(record), #[inline(always)] |word| word.parse())?)
-            }
+            Some(slot) if !slot.cell(record).is_blank() => Some(entry.with_label(
+                slot.column_in(record),
+                #[inline(always)]
+                |word| word.parse(),
+            )?),
             _ => None,
         };
         let tags = if plan.tags.is_empty() { Tags::default() } else { self.tags(entry)? };

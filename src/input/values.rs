@@ -10,9 +10,6 @@ use crate::domain::{Kind, Number, Period, Refusal, Row, Settings, Time, Units};
 const MAX_SIZE: f64 = 1e6;
 /// A score may be on any scale, so long as its powers stay finite.
 const MAX_SCORE: f64 = 1e30;
-/// Daily returns whose median size is above this are percentages.
-const MAX_MEDIAN_DAILY: f64 = 0.1;
-const MIN_ROWS_FOR_MEDIAN: usize = 30;
 
 type Column = (Field, fn(&Row) -> Number);
 
@@ -126,7 +123,7 @@ pub fn guard_units(rows: &[Row], marks: &[Mark], settings: &Settings, period: Pe
     if settings.units.is_some() {
         return Ok(());
     }
-    let limit = MAX_MEDIAN_DAILY * (days_in(period, rows) * f64::from(settings.horizon)).max(1.0).sqrt();
+    let limit = Units::implausible_fraction(days_in(period, rows) * f64::from(settings.horizon));
     for &(field, column) in returns(settings.kind) {
         let bare = || {
             let values = rows.iter().zip(marks).filter(move |(_, mark)| !mark.is_fraction(field));
@@ -135,17 +132,17 @@ pub fn guard_units(rows: &[Row], marks: &[Mark], settings: &Settings, period: Pe
         let (mut all, mut moving, mut large, mut impossible) = (0, 0, 0, false);
         for (value, _) in bare() {
             all += 1;
-            moving += usize::from(value != 0.0);
-            large += usize::from(value.abs() > limit);
+            moving += u32::from(value != 0.0);
+            large += u32::from(value.abs() > limit);
             impossible |= value < -1.0;
         }
         // Days out of the market would hide the size of the rest.
-        let sample = if moving >= MIN_ROWS_FOR_MEDIAN { moving } else { all };
+        let sample = if moving >= Units::RETURNS_TO_JUDGE { moving } else { all };
         let culprit = if moving > 0 && marks.iter().any(|mark| mark.is_fraction(field)) {
             bare().find(|&(value, _)| value != 0.0).zip(Some("other values have a % sign, and this has none"))
         } else if impossible {
             bare().find(|&(value, _)| value < -1.0).zip(Some("as a fraction, it loses more than everything"))
-        } else if sample >= MIN_ROWS_FOR_MEDIAN && large * 2 > sample {
+        } else if sample >= Units::RETURNS_TO_JUDGE && large * 2 > sample {
             bare()
                 .find(|&(value, _)| value.abs() > limit)
                 .zip(Some("most values are too large to be fractions"))

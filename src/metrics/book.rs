@@ -43,7 +43,8 @@ impl Scorable<'_> {
             return is_scored(self.kind, row);
         }
         period.iter().any(|row| is_scored(self.kind, row))
-            && (Some(period[0].time) < self.last_outcome || !period.iter().any(|row| is_pending(self.kind, row)))
+            && (Some(period[0].time) < self.last_outcome
+                || !period.iter().any(|row| is_pending(self.kind, row)))
     }
 }
 
@@ -54,7 +55,8 @@ impl<'a> Iterator for Scorable<'a> {
     fn next(&mut self) -> Option<&'a [Row]> {
         loop {
             let (first, later) = self.rows.split_first()?;
-            let period = self.rows.split_off(..=later.iter().take_while(|row| row.time == first.time).count())?;
+            let period =
+                self.rows.split_off(..=later.iter().take_while(|row| row.time == first.time).count())?;
             if self.takes(period) {
                 return Some(period);
             }
@@ -221,7 +223,8 @@ fn line_up(holdings: &mut Holdings, legs: &[Leg]) -> Vec<f64> {
     let mut before = std::mem::take(holdings).into_iter().peekable();
     let mut closed = Vec::new();
     holdings.extend(legs.iter().map(|Leg { row, .. }| {
-        closed.extend(std::iter::from_fn(|| before.next_if(|(symbol, _)| *symbol < row.symbol)).map(|it| it.1));
+        closed
+            .extend(std::iter::from_fn(|| before.next_if(|(symbol, _)| *symbol < row.symbol)).map(|it| it.1));
         before.next_if(|(symbol, _)| *symbol == row.symbol).unwrap_or_else(|| (row.symbol.clone(), 0.0))
     }));
     closed.extend(before.map(|(_, position)| position));

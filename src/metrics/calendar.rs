@@ -8,7 +8,6 @@ use crate::domain::{History, Period, PeriodTime, Settings, Time};
 
 const DAYS_A_YEAR: f64 = 365.25;
 const WEEKEND_SHARE: f64 = 0.05;
-const DATES_TO_SHOW_A_STEP: usize = 10;
 /// The most live bars that a year is measured on.
 const MOST_BARS: usize = 2500;
 
@@ -71,10 +70,7 @@ impl Calendar {
 
         // Dates are counted on the model's own clock, where Sydney's Monday morning is not a Sunday.
         let local = |time: &Time| {
-            settings
-                .timezone
-                .filter(|_| !period.is_dated())
-                .map_or(*time, |zone| time.on_the_clock_of(zone))
+            settings.timezone.filter(|_| !period.is_dated()).map_or(*time, |zone| time.on_the_clock_of(zone))
         };
         let days: Vec<Time> = times.iter().map(|time| local(time).midnight()).collect();
         let dates: Vec<&[Time]> = days.chunk_by(|a, b| a == b).collect();
@@ -152,14 +148,8 @@ impl Calendar {
 }
 
 /// A model whose dates arrive one by one is stored as daily, before they can show a longer step.
-fn spacing_of(dates: impl Iterator<Item = Time>) -> Period {
-    let days: Vec<i64> = dates.take(DATES_TO_SHOW_A_STEP).map(Time::day).collect();
-    let all_apart = |least, most| days.windows(2).all(|pair| (least..=most).contains(&(pair[1] - pair[0])));
-    match days.len() {
-        DATES_TO_SHOW_A_STEP if all_apart(25, 36) => Period::Month,
-        DATES_TO_SHOW_A_STEP if all_apart(5, 9) => Period::Week,
-        _ => Period::Day,
-    }
+fn spacing_of(dates: impl Iterator<Item = Time> + Clone) -> Period {
+    Period::of_dates(dates.take(Period::DATES_TO_SHOW_A_STEP))
 }
 
 /// The median over whole days. With none yet, bars that run on unbroken are taken to fill the day.

@@ -43,7 +43,11 @@ impl Monitor {
         let mut feed = Feed::new(settings, &calendar);
         let mut periods = Vec::with_capacity(history.backtest.len().min(1 << 16));
         for rows in scorable(kind, &history.backtest) {
-            periods.push(book.score(rows, #[inline(always)] |period, legs| feed.learn(period, legs, &calendar)));
+            periods.push(book.score(
+                rows,
+                #[inline(always)]
+                |period, legs| feed.learn(period, legs, &calendar),
+            ));
         }
 
         feed.lookahead.go_live(history.summary.as_ref(), &calendar);
@@ -74,10 +78,14 @@ impl Monitor {
     /// Takes in the next live period.
     #[inline]
     pub fn step<'a>(&mut self, rows: &'a [Row]) -> Scored<'a> {
-        let period = self.book.score(rows, #[inline(always)] |period, legs| {
-            self.detector.observe(period);
-            self.feed.observe(period, legs, &self.calendar, self.detector.last_move);
-        });
+        let period = self.book.score(
+            rows,
+            #[inline(always)]
+            |period, legs| {
+                self.detector.observe(period);
+                self.feed.observe(period, legs, &self.calendar, self.detector.last_move);
+            },
+        );
         let tally = Tally::of(&period.point);
         self.live = self.live.then(&tally);
         self.rolling = self.window.push(period.point);

@@ -175,6 +175,18 @@ impl Tally {
         Ok(((self.pnl.squares + 2.0 * shared) / periods).max(variance))
     }
 
+    /// How many times overlap widens the variance.
+    pub fn overlap(&self, lags: usize) -> Result<f64, Undefined> {
+        let variance = self.pnl.variance()?;
+        Ok(if variance > 0.0 { self.long_run_variance(lags)? / variance } else { 1.0 })
+    }
+
+    /// The sampling variance of a coin's hit rate over as many independent calls.
+    #[inline]
+    pub fn coin_variance(&self, lags: usize) -> Result<f64, Undefined> {
+        self.calls.hit_rate().map(|_| 0.25 / self.independent_calls(lags))
+    }
+
     /// Mean over standard deviation, for one period.
     #[inline]
     pub fn sharpe(&self, lags: usize) -> Result<f64, Undefined> {

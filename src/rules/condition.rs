@@ -121,7 +121,11 @@ impl Condition {
     /// Two expressions that cannot be in the other order while the condition holds.
     pub fn needed_order(&self) -> Option<[&Expression; 2]> {
         let [Comparison { left, relation, right }] = self.0.first()?.as_slice() else { return None };
-        Some(if matches!(relation, Relation::Below | Relation::AtMost) { [left, right] } else { [right, left] })
+        Some(if matches!(relation, Relation::Below | Relation::AtMost) {
+            [left, right]
+        } else {
+            [right, left]
+        })
     }
 
     pub fn slots(&self) -> Vec<usize> {

@@ -6,7 +6,8 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::policy::{Policy, read_toml};
+use super::policy::Policy;
+use super::toml_text::read_toml;
 use super::{Subject, replay};
 use crate::domain::{
     BacktestSummary, Decision, DecisionAction, History, Kind, ModelId, Period, Refusal, Row, Settings,

@@ -54,8 +54,13 @@ impl<'a> Gates<'a> {
     pub fn open(&mut self, monitor: &Monitor) -> impl Iterator<Item = bool> {
         let readings = self.readings.as_mut_slice();
         let view = |scope| monitor.view_for_rules(scope);
-        let views =
-            [view(Scope::Backtest), view(Scope::Live), view(Scope::Rolling), view(Scope::Decay), view(Scope::Feed)];
+        let views = [
+            view(Scope::Backtest),
+            view(Scope::Live),
+            view(Scope::Rolling),
+            view(Scope::Decay),
+            view(Scope::Feed),
+        ];
         for &(slot, scope, formula) in &self.watched {
             readings[slot] = formula(&views[scope as usize]).unwrap_or(f64::NAN);
         }

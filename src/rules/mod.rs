@@ -14,14 +14,16 @@ mod policy;
 mod rehearsal;
 mod series;
 mod standing;
+mod toml_text;
 
 pub use checkpoint::{Checkpoint, Evaluation, replay, resume};
 pub use examples::{Example, ExampleResult, read_examples};
 pub use health::{Health, UnknownRule, health, known_by};
-pub use policy::{Policy, Rule, StopOn, read_toml};
+pub use policy::{Policy, Rule, StopOn};
 pub use rehearsal::{Alarms, Fate, Rehearsal, RehearsalPlan, RuleAlarms, rehearse};
-pub use series::{DEFAULT_SERIES, Series, series};
+pub use series::{Series, series};
 pub use standing::{Headline, Standing};
+pub use toml_text::read_toml;
 
 use crate::domain::{Decision, History, ModelId, Prices, Settings};
 use crate::metrics::studies::Entrant;

@@ -60,7 +60,7 @@ pub fn clause(text: &str, references: &mut Vec<Reference>) -> Result<Vec<Compari
     }
     let mut parser = Parser { rest: text, references };
     let mut comparisons = vec![parser.comparison()?];
-    while parser.take(&["or ", "OR "]) {
+    while parser.take_or() {
         comparisons.push(parser.comparison()?);
     }
     match parser.rest.trim() {
@@ -81,6 +81,12 @@ impl Parser<'_> {
     fn take(&mut self, spellings: &[&str]) -> bool {
         let rest = spellings.iter().find_map(|spelling| self.rest.trim_start().strip_prefix(spelling));
         rest.map(|rest| self.rest = rest).is_some()
+    }
+
+    fn take_or(&mut self) -> bool {
+        let rest = self.rest.trim_start();
+        let (word, rest) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+        word.eq_ignore_ascii_case("or").then(|| self.rest = rest).is_some()
     }
 
     fn expected(&self, what: &str) -> Refusal {

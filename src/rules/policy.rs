@@ -10,11 +10,12 @@ use toml::Spanned;
 use super::condition::{Condition, Reference};
 use super::message::Message;
 use super::parser;
+use super::toml_text::{line_at, read_toml};
 use crate::domain::{Action, ModelId, Refusal, Status, within, words};
 use crate::metrics::Scope;
 use crate::metrics::detector::Budget;
 
-pub const MAX_RULES: usize = 100;
+const MAX_RULES: usize = 100;
 const MAX_CLAUSES: usize = 20;
 const MAX_BYTES: usize = 256 * 1024;
 const MAX_MESSAGE_CHARS: usize = 1000;
@@ -234,7 +235,8 @@ impl Policy {
 
     /// Whether a rule acts on the detector, whose error rates otherwise say nothing of this policy.
     pub fn heeds_detector(&self) -> bool {
-        self.references.iter().any(|it| (it.scope, it.metric.key) == (Scope::Decay, "evidence"))
+        let mut read = self.rules.iter().flat_map(|rule| rule.when.slots()).map(|slot| self.references[slot]);
+        read.any(|it| (it.scope, it.metric.key) == (Scope::Decay, "evidence"))
     }
 
     /// Whether a reason can go by this name.
@@ -259,27 +261,6 @@ impl fmt::Debug for Policy {
 
 fn invalid(cause: impl Into<String>) -> Refusal {
     Refusal::invalid("invalid_policy", cause)
-}
-
-fn line_at(source: &str, offset: usize) -> u64 {
-    1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64
-}
-
-/// Reads TOML, and says on which line it went wrong.
-pub fn read_toml<T: serde::de::DeserializeOwned>(code: &'static str, source: &str) -> Result<T, Refusal> {
-    if let Ok(value) = toml::from_str(source) {
-        return Ok(value);
-    }
-    // Pasting adds code fences, no-break spaces and bare carriage returns. Each byte keeps its place.
-    let tidy =
-        source.replace("\r\n", " \n").replace('\r', "\n").replace('\u{a0}', "  ").replace("```", "###");
-    let source = tidy.as_str();
-    toml::from_str(source).map_err(|error| {
-        let line = line_at(source, error.span().map_or(0, |span| span.start));
-        Refusal::invalid(code, error.message())
-            .line(line)
-            .value(source.lines().nth(line as usize - 1).unwrap_or_default().trim())
-    })
 }
 
 fn read_file(source: &str) -> Result<PolicyFile, Refusal> {

@@ -12,7 +12,7 @@ use crate::metrics::{Scope, find};
 
 const MAX_KEYS: usize = 32;
 
-pub const DEFAULT_SERIES: [&str; 9] = [
+const DEFAULT_SERIES: [&str; 9] = [
     "live.equity",
     "live.drawdown",
     "rolling.hit_rate",
@@ -53,7 +53,7 @@ fn with_scope(key: &str) -> String {
     scope.map_or_else(|| key.to_owned(), |scope| format!("{scope}.{key}"))
 }
 
-/// `keys` are metrics that rules may use, such as `rolling.hit_rate`. None gives [`DEFAULT_SERIES`].
+/// `keys` are metrics that rules may use, such as `rolling.hit_rate`. None gives a usual few.
 pub fn series(subject: &Subject, keys: &[&str]) -> Result<Series, Refusal> {
     if keys.len() > MAX_KEYS {
         return Err(Refusal::invalid("too_many_metrics", format!("a series has at most {MAX_KEYS} metrics"))

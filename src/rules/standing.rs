@@ -44,7 +44,7 @@ impl Standing {
     /// `last_row` stands in for the last scored period until there is one.
     pub(super) fn of(fold: &Fold, last_row: Option<Time>, provisional: bool) -> Self {
         let monitor = &fold.state.monitor;
-        let heeded = |_: &f64| fold.judge.policy.heeds_detector();
+        let is_heeded = fold.judge.policy.heeds_detector();
         let read = |scope, key| find(scope, key)?.read(&monitor.view(scope)).ok();
         Self {
             status: fold.state.status,
@@ -64,8 +64,8 @@ impl Standing {
                 rolling_hit_rate: read(Scope::Rolling, "hit_rate"),
                 drawdown: read(Scope::Live, "drawdown"),
                 evidence: read(Scope::Decay, "evidence"),
-                false_retire_rate: read(Scope::Decay, "false_retire_rate").filter(heeded),
-                false_review_rate: read(Scope::Decay, "false_review_rate").filter(heeded),
+                false_retire_rate: read(Scope::Decay, "false_retire_rate").filter(|_| is_heeded),
+                false_review_rate: read(Scope::Decay, "false_review_rate").filter(|_| is_heeded),
                 sparkline: read(Scope::Live, "equity")
                     .map_or(Vec::new(), |last| fold.state.sparkline.ending_at(last)),
             },

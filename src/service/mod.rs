@@ -64,6 +64,7 @@ pub struct Shared {
     evaluation_due: Notify,
     /// Notified after standings are committed.
     evaluated: Notify,
+    /// Notified after events are committed.
     deliveries_due: Notify,
     last_pass: Mutex<Instant>,
     stopping: CancellationToken,
@@ -115,10 +116,6 @@ impl Service {
         self.db.close().await;
     }
 
-    pub fn db(&self) -> &Db {
-        &self.db
-    }
-
     pub fn config(&self) -> &Config {
         &self.config
     }
@@ -126,15 +123,6 @@ impl Service {
     /// Starts a task that [`Service::shutdown`] waits for. It should end when `stopping` is cancelled.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(task);
-    }
-
-    pub fn stopping(&self) -> &CancellationToken {
-        &self.stopping
-    }
-
-    /// Notified after events are committed.
-    pub fn deliveries_due(&self) -> &Notify {
-        &self.deliveries_due
     }
 
     /// Call after committing a change that made models due.

@@ -57,7 +57,10 @@ impl Equity {
             highest: larger(self.highest, self.last * later.highest),
             lowest: smaller(self.lowest, self.last * later.lowest),
             of_peak: if recovers { later.of_peak } else { self.of_peak * later.last },
-            least_of_peak: smaller(smaller(self.least_of_peak, later.least_of_peak), self.of_peak * later.lowest),
+            least_of_peak: smaller(
+                smaller(self.least_of_peak, later.least_of_peak),
+                self.of_peak * later.lowest,
+            ),
             periods: self.periods + later.periods,
             periods_since_peak: if recovers {
                 later.periods_since_peak

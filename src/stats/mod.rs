@@ -1,6 +1,7 @@
 //! Mathematics on slices and running sums.
 
 pub mod autocorrelation;
+pub mod compact;
 pub mod cusum;
 pub mod decline;
 pub mod diebold_mariano;
@@ -20,8 +21,11 @@ pub mod unit_root;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 /// The result of a hypothesis test, and the lags that it used.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Test {
     pub statistic: f64,
     pub p: f64,
@@ -72,16 +76,3 @@ impl fmt::Display for Undefined {
 }
 
 impl std::error::Error for Undefined {}
-
-/// Saves an `f64` exactly, in one byte if it is zero: most fields of most saved periods are.
-pub mod compact {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(value: &f64, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_u64(value.to_bits().swap_bytes())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(saved: D) -> Result<f64, D::Error> {
-        u64::deserialize(saved).map(|bits| f64::from_bits(bits.swap_bytes()))
-    }
-}

@@ -9,10 +9,10 @@ use serde_json::{Map, Value, json};
 
 use super::fleet_file::{FleetFile, Wanted};
 use super::stored::{self, StoredModel};
+use crate::cli::files::name_of;
 use crate::cli::output::{Output, listing, text};
 use crate::cli::policy;
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
-use crate::cli::source::name_of;
 use crate::domain::{BacktestSummary, Decision, ModelId, Outcomes, Settings, Status};
 use crate::input::{self, Limits, ReadOptions};
 use crate::metrics::prices::fill_outcomes;

@@ -19,7 +19,6 @@ use crate::cli::{progress, terminal};
 use crate::domain::{DecisionAction, ModelId, Outcomes, Period, Refusal, Settings, Symbol};
 use crate::input;
 use crate::rules::Policy;
-use crate::service::models::patch_between;
 use crate::store::decisions::RecordedDecision;
 
 pub(super) const PRICE_HEADER: &str = "time,open,high,low,close,symbol";
@@ -127,7 +126,7 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
     // Month ends that came one by one are stored as daily, which a whole batch of them would contradict.
     let period = match model.settings.period {
         Some(Period::Day) => {
-            input::longer_step(&[history.backtest, history.live].concat()).or(Some(Period::Day))
+            Some(Period::of_dates(history.backtest.iter().chain(&history.live).map(|row| row.time)))
         }
         period => period,
     };
@@ -142,7 +141,7 @@ fn download(remote: &Remote, model: &StoredModel, spool: &Spool) -> anyhow::Resu
         timestamp: chrono::Utc::now(),
     }));
     let own = ModelSetup {
-        settings: patch_between(&Settings::default(), &Settings { period, ..model.settings.clone() }),
+        settings: Settings::default().patch_to(&Settings { period, ..model.settings.clone() }),
         summary: model.summary,
         decisions,
     };

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Table;
 
+use crate::cli::files::read_file;
 use crate::cli::policy;
-use crate::cli::source::read_file;
 use crate::domain::{BacktestSummary, ModelId, Refusal, Settings};
 use crate::input;
 use crate::rules::{self, Policy};

@@ -10,11 +10,12 @@ use serde_json::json;
 
 use super::plan::{Plan, Planned};
 use super::upload;
+use crate::cli::files::{name_of, read_file};
 use crate::cli::flags::{ReadFlags, SettingFlags};
 use crate::cli::health::count_statuses;
 use crate::cli::output::{Output, counted, listing};
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
-use crate::cli::source::{self, name_of, read_file};
+use crate::cli::source::{self};
 use crate::cli::{policy, progress, terminal};
 use crate::domain::{BacktestSummary, Kind, ModelId, Period, PeriodTime, Stamp, Status};
 use crate::input::{self, ColumnChoice, Layout, ReadOptions};
@@ -71,17 +72,12 @@ pub struct ImportArgs {
 }
 
 impl ImportArgs {
-    /// With two files, each takes the choices of column that can concern it.
     pub(super) fn read_options(
         &self,
         kind: Option<Kind>,
         concerns: fn(&ColumnChoice) -> Option<ColumnChoice>,
     ) -> ReadOptions {
-        let mut options = self.read.options(kind);
-        if self.file.is_some() && self.prices.is_some() {
-            options.columns = options.columns.iter().filter_map(concerns).collect();
-        }
-        options
+        self.read.options(kind, (self.file.is_some() && self.prices.is_some()).then_some(concerns))
     }
 }
 

@@ -14,7 +14,6 @@ use crate::domain::{
 };
 use crate::input::{self, Limits, ReadOptions, Split};
 use crate::rules::Policy;
-use crate::service::models::patch_between;
 use crate::store::decisions::RecordedDecision;
 
 /// Past this many models, one pass through the fleet's list is quicker than a call for each.
@@ -72,7 +71,7 @@ pub fn models_among(
 
 /// The patch that gives a model these settings, whether or not it exists yet.
 pub fn patch_to(settings: &Settings, stored: Option<&StoredModel>) -> Map<String, Value> {
-    patch_between(stored.map_or(&Settings::default(), |model| &model.settings), settings)
+    stored.map_or(&Settings::default(), |model| &model.settings).patch_to(settings)
 }
 
 /// Once it covers all that has been sent.

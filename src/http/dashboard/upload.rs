@@ -125,7 +125,7 @@ fn read_choices(fields: &[(String, String)], body: Bytes) -> Result<(File, Inges
     let mut settings = Map::new();
     for (name, value) in fields.iter().map(|(name, value)| (name.as_str(), value.trim())) {
         match name {
-            "file" => file.fallback = input::model_id_from(stem(value)),
+            "file" => file.fallback = input::model_id_of_file(value.as_ref()),
             "model" => file.model = Some(value.parse()?),
             "kind" => file.kind = Some(value.parse()?),
             "live_from" => options.live_from = Some(input::parse_time(value)?),
@@ -139,14 +139,6 @@ fn read_choices(fields: &[(String, String)], body: Bytes) -> Result<(File, Inges
     }
     options.new_models = Settings::default().patched(&settings)?;
     Ok((file, options))
-}
-
-/// A file's name less its extension, and any `.gz` after that.
-fn stem(name: &str) -> &str {
-    match name.rsplit_once('.') {
-        Some((unpacked, extension)) if extension.eq_ignore_ascii_case("gz") => stem(unpacked),
-        split => split.map_or(name, |(stem, _)| stem),
-    }
 }
 
 async fn receive(

@@ -74,7 +74,7 @@ impl<'a> Dialect<'a> {
     pub fn is_year_among_months(&self, cell: &Cell) -> bool {
         let has_months =
             || self.times.get().is_some_and(|t| t.as_ref().is_ok_and(|t| t.numeric.are_months()));
-        Numeral::of(cell).is_some_and(|numeral| (1800..=2200).contains(&numeral.whole())) && has_months()
+        Numeral::of(cell).is_some_and(|numeral| numeral.is_year()) && has_months()
     }
 
     /// Joins a date to the time of day in another column.
@@ -171,6 +171,13 @@ impl<'a> Dialect<'a> {
         })?;
         // Years change less often than days do: 24-03-15 then 24-03-18 is not the 24th, three years on.
         if year_first_fits && changes[2] > changes[0] && changes[2] >= changes[1] {
+            // But 31/12/19 then 31/12/20 may be two year ends.
+            if changes[..2] == [0, 0] && self.options.date_order.is_none() {
+                let cause = "only the last part of these dates changes, which may be the year or the day";
+                return Err(Refusal::invalid("ambiguous_date", cause).remedy(
+                    "give --date-order dmy, mdy or ymd (over HTTP, ?date_order=), or write dates as 2024-03-05",
+                ));
+            }
             times.order = Some(DateOrder::Ymd);
         }
         Ok(times)

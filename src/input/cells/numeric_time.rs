@@ -7,6 +7,7 @@ use crate::input::formats::Cell;
 
 /// Days from a spreadsheet's day zero to 1970.
 const SERIAL_1970: i64 = 25_569;
+const YEARS: std::ops::RangeInclusive<i128> = 1800..=2200;
 const NANOS: i128 = 1_000_000_000;
 
 /// A number in billionths, exact for any integer.
@@ -32,12 +33,16 @@ impl Numeral {
         }
     }
 
-    pub fn whole(self) -> i128 {
+    pub fn is_year(self) -> bool {
+        YEARS.contains(&self.whole())
+    }
+
+    fn whole(self) -> i128 {
         self.0 / NANOS
     }
 
     /// 202401, 20240102, 202401020930 or 20240102093000.
-    pub fn as_calendar(self) -> Option<Stamp> {
+    fn as_calendar(self) -> Option<Stamp> {
         let digits = i64::try_from(self.whole()).ok().filter(|_| self.0 % NANOS == 0)?;
         let (day, clock) = match digits.checked_ilog10()? + 1 {
             6 => (digits * 100 + 1, None),
@@ -92,7 +97,7 @@ impl NumericTimes {
     }
 
     pub fn are_months(&self) -> bool {
-        (180_001..=220_012).contains(&self.largest.whole())
+        YEARS.contains(&(self.largest.whole() / 100))
     }
 
     pub fn read(&self, numeral: Numeral) -> Option<Stamp> {

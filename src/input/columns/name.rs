@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::domain::{ModelId, words};
+use crate::domain::words;
 
 words! {
     Field, "column" {
@@ -172,15 +172,4 @@ pub fn says(name: &str, word: &str) -> bool {
         rest.is_some_and(|(_, rest)| ["", "ret", "return", "returns", "pnl"].contains(&&*rest.to_lowercase()))
     };
     name.split(|c: char| !c.is_alphabetic()).any(is_word)
-}
-
-/// The nearest thing to `name` that a model may be called.
-pub fn model_id_from(name: &str) -> Option<ModelId> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-    let unaccented: String =
-        name.nfkd().filter(|&c| !unicode_normalization::char::is_combining_mark(c)).collect();
-    let words: Vec<&str> = unaccented.split(|c| !allowed(c)).filter(|word| !word.is_empty()).collect();
-    let joined = words.join("-");
-    let id = joined.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
-    id[..id.len().min(ModelId::MAX_LEN)].parse().ok()
 }

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use super::Header;
 use super::choice::listed;
 use super::claims::{Claims, flag};
-use super::name::{Field, model_id_from, says};
+use super::name::{Field, says};
 use crate::domain::{Kind, ModelId, Refusal, Symbol};
 use crate::input::cells::{looks_like_number, looks_like_time, symbol_named};
 use crate::input::formats::{Cell, Record, Table};
+use crate::input::naming::model_id_from;
 use crate::input::{ColumnChoice, ColumnReading, Format, Layout, ReadOptions, Wide};
 
 const ROW_VALUES: [Field; 6] =

@@ -110,7 +110,8 @@ fn scan(text: &str, separator: u8, mut line: u32, visit: &mut Visit) -> Result<(
     let mut start = 0;
     while start < bytes.len() {
         cells.clear();
-        let mut end = split_line(text, start, &mut specials, &mut cells).map_err(|it| it.line(line.into()))?;
+        let mut end =
+            split_line(text, start, &mut specials, &mut cells).map_err(|it| it.line(line.into()))?;
         let (flow, lines) = if bytes.get(end) == Some(&b'"') {
             let reader = quoted.get_or_insert_with(|| QuotedLines::new(separator));
             let (cells, length) =

@@ -9,6 +9,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use super::json_text::syntax_refusal;
 use super::table::{Cell, Grid, MAX_COLUMNS, Table, Visit, too_many_cells, too_many_columns};
 use crate::domain::Refusal;
+use crate::input::columns::{Field, Name};
 use crate::input::{Format, Limits};
 
 /// Keys under which an outer object may hold the rows.
@@ -77,10 +78,20 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Past the end for a key that had escapes, and so is no slice of the text.
+    fn offset_of(&self, slice: &str) -> usize {
+        slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr())
+    }
+
+    /// Whether a list or an object follows the key. `data` is also Portuguese for a date.
+    fn holds_rows(&self, key: &str) -> bool {
+        let entry = self.text.get(self.offset_of(key)..).and_then(|rest| rest.split_once(':'));
+        entry.is_some_and(|(_, value)| value.trim_start().starts_with(['[', '{']))
+    }
+
     /// The line on which a later slice of the text starts.
     fn line_of(&mut self, slice: &str) -> u32 {
-        let (from, line) = self.counted;
-        let offset = slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        let ((from, line), offset) = (self.counted, self.offset_of(slice));
         if let Some(passed) = self.text.as_bytes().get(from..offset) {
             self.counted = (offset, line.saturating_add(memchr::memchr_iter(b'\n', passed).count() as u32));
         }
@@ -176,9 +187,11 @@ impl<'a> Visitor<'a> for Rows<'_, 'a> {
         let builder = self.builder;
         let mut next = map.next_key::<Key>()?;
         let first = next.as_ref().map_or("", |key| &key.0);
-        if self.outermost && WRAPPERS.contains(&first) {
+        if self.outermost && WRAPPERS.contains(&first) && builder.holds_rows(first) {
             map.next_value_seed(Wrapped(builder))?;
-            while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
+            while let Some((Key(key), IgnoredAny)) = map.next_entry()? {
+                check_beside_rows(&key).map_err(|refusal| builder.refuse(refusal))?;
+            }
             return Ok(());
         }
         builder.start_row(first)?;
@@ -199,6 +212,17 @@ impl<'a> Visitor<'a> for Rows<'_, 'a> {
         }
         Ok(())
     }
+}
+
+/// A count or a cursor may stand beside the rows, but dropping a label would change what they mean.
+fn check_beside_rows(key: &str) -> Result<(), Refusal> {
+    let is_label =
+        [Field::Model, Field::Symbol, Field::Phase].into_iter().any(|field| Name::of(key).is(field));
+    if is_label || key.eq_ignore_ascii_case("tags") {
+        let refusal = Refusal::invalid("misplaced_key", "it stands beside the rows, where it is not read");
+        return Err(refusal.field(key).remedy("give it in each row"));
+    }
+    Ok(())
 }
 
 struct Wrapped<'b, 'a>(&'b mut Builder<'a>);
@@ -236,7 +260,7 @@ impl<'a> Visitor<'a> for Value<'_, 'a> {
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Cell<'a>, E> {
-        Ok(Cell::text(if value { "true" } else { "false" }))
+        Ok(value.into())
     }
 
     fn visit_i64<E>(self, value: i64) -> Result<Cell<'a>, E> {

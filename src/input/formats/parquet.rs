@@ -139,9 +139,7 @@ fn read_column(
 ) -> Result<(), Refusal> {
     let bytes = |value: &ByteArray| from_bytes(value.data(), column);
     match reader {
-        ColumnReader::BoolColumnReader(reader) => {
-            fill(reader, column, target, |&value| Cell::text(if value { "true" } else { "false" }))
-        }
+        ColumnReader::BoolColumnReader(reader) => fill(reader, column, target, |&value| value.into()),
         ColumnReader::Int32ColumnReader(reader) => {
             fill(reader, column, target, |&value| from_integer(value.into(), column, zone))
         }
@@ -217,6 +215,6 @@ fn from_decimal(unscaled: i128, column: &ColumnDescriptor) -> Cell<'static> {
     Cell::Number(shift_point(unscaled, -column.type_scale()))
 }
 
-fn broken(error: impl std::fmt::Display) -> Refusal {
+pub(super) fn broken(error: impl std::fmt::Display) -> Refusal {
     damaged(WHAT, error)
 }

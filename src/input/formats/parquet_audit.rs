@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::damaged;
+use super::parquet::broken;
 use crate::domain::Refusal;
 use crate::input::Limits;
 
@@ -124,8 +124,4 @@ fn unsigned(bytes: &mut &[u8]) -> Option<u64> {
 
 fn signed(bytes: &mut &[u8]) -> Option<i64> {
     unsigned(bytes).map(|value| (value >> 1).cast_signed() ^ -(value & 1).cast_signed())
-}
-
-fn broken(why: &str) -> Refusal {
-    damaged("Parquet file", why)
 }

@@ -77,6 +77,12 @@ impl<'a> Cell<'a> {
     }
 }
 
+impl From<bool> for Cell<'_> {
+    fn from(value: bool) -> Self {
+        Self::text(if value { "true" } else { "false" })
+    }
+}
+
 #[inline(never)]
 fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}'))

@@ -141,7 +141,7 @@ fn convert(value: &DataRef, percent: bool) -> Cell<'static> {
         DataRef::Float(value) => Cell::Number(*value),
         DataRef::SharedString(text) => Cell::copied(text),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::copied(text),
-        DataRef::Bool(value) => Cell::text(if *value { "true" } else { "false" }),
+        DataRef::Bool(value) => (*value).into(),
         DataRef::Error(error) => Cell::Text(error.to_string().into()),
         DataRef::DateTime(time) => convert_time(time),
     }

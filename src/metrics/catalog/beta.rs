@@ -4,8 +4,8 @@ use super::errors::errors;
 use super::{Family, Metric, SPANS, Sample, Unit, Value};
 use crate::domain::Kind;
 use crate::metrics::book::scored_rows;
+use crate::metrics::kinds::beta_paths::{Paths, spread};
 use crate::metrics::kinds::errors::Errors;
-use crate::metrics::studies::beta::{Paths, spread};
 use crate::stats::Undefined;
 use crate::stats::moments::{Moments, quantile};
 
@@ -71,8 +71,8 @@ fn average(values: Vec<f64>) -> Value {
 fn total_r2(sample: &Sample) -> Value {
     let paths = paths(sample);
     let predictions = paths.entries().map(|entry| {
-        let row = entry.exposure;
-        (entry.alpha.unwrap_or(0.0) + row.beta * row.market, row.stock)
+        let (predicted, stock) = entry.exposure.prediction(entry.exposure.beta);
+        (entry.alpha.unwrap_or(0.0) + predicted, stock)
     });
     predictions.collect::<Errors>().r2()
 }

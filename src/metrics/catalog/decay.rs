@@ -91,8 +91,8 @@ pub const LINES: Family = Family {
         .means("The lowest rolling hit rate that luck explains, given the backtest's.")
         .only(TRADED),
         Metric::running("significant_hit_rate", "Significant hit rate", Unit::Fraction, |view| {
-            expected_hits(view)?;
-            Ok(0.5 + Z_ONE_SIDED * (0.25 / view.monitor.rolling.independent_calls(view.lags())).sqrt())
+            view.monitor.baseline.hit_rate.ok_or(NO_BACKTEST)?;
+            Ok(0.5 + Z_ONE_SIDED * view.monitor.rolling.coin_variance(view.lags())?.sqrt())
         })
         .means("The rolling hit rate that beats a coin at the 5% level.")
         .only(TRADED),
@@ -134,9 +134,7 @@ fn shortfall(view: &View) -> Result<(f64, f64), Undefined> {
 #[inline]
 fn expected_hits(view: &View) -> Result<(f64, f64), Undefined> {
     let backtest = view.monitor.baseline.hit_rate.ok_or(NO_BACKTEST)?;
-    let rolling = &view.monitor.rolling;
-    rolling.calls.hit_rate()?;
-    Ok((backtest.value, (backtest.variance + 0.25 / rolling.independent_calls(view.lags())).sqrt()))
+    Ok((backtest.value, (backtest.variance + view.monitor.rolling.coin_variance(view.lags())?).sqrt()))
 }
 
 fn probabilistic_sharpe(sample: &Sample) -> Value {
@@ -154,7 +152,7 @@ fn deflated_sharpe(sample: &Sample) -> Value {
 fn current_edge(sample: &Sample) -> Result<(f64, f64), Undefined> {
     let view = &sample.view;
     view.tally.sharpe(view.lags())?;
-    let overlap = view.tally.long_run_variance(view.lags())? / view.tally.pnl.variance()?;
+    let overlap = view.tally.overlap(view.lags())?;
     let (ratio, periods) = sharpe::weighted(sample.pnl, f64::from(view.monitor.calendar.window) / 2.0)?;
     let edge = ratio * (view.year() / overlap).sqrt();
     Ok((edge, sharpe_variance(edge, periods, view.year()).sqrt()))

@@ -52,8 +52,7 @@ fn interval(view: &View) -> Result<(f64, f64), Undefined> {
 }
 
 fn hit_rate_error(view: &View) -> Value {
-    view.tally.calls.hit_rate()?;
-    Ok((0.25 / view.tally.independent_calls(view.lags())).sqrt())
+    view.tally.coin_variance(view.lags()).map(f64::sqrt)
 }
 
 fn hit_z(view: &View) -> Value {

@@ -95,7 +95,7 @@ fn skill(view: &View) -> Value {
 fn prediction(sample: &Sample, row: &Row) -> Option<(f64, f64)> {
     let units = sample.settings.units();
     match sample.settings.kind {
-        Kind::Beta => Exposure::of(row, units).map(|row| (row.beta * row.market, row.stock)),
+        Kind::Beta => Exposure::of(row, units).map(|row| row.prediction(row.beta)),
         _ => Some((units.to_fraction(row.forecast.get()?), units.to_fraction(row.realised.get()?))),
     }
 }

@@ -1,13 +1,11 @@
 //! The soundness of the numbers that arrive.
 
 use super::{Family, Metric, Scope, Unit, Value, View};
-use crate::domain::Kind;
+use crate::domain::{Kind, Units};
 use crate::stats::Undefined;
 
 const FORECASTING: &[Kind] =
     &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target, Kind::Beta];
-/// Fewer returns than this cannot show what is typical.
-const RETURNS_TO_JUDGE_UNITS: u32 = 30;
 
 pub const FAMILY: Family = Family {
     name: "Feed",
@@ -39,6 +37,6 @@ fn implausible_share(view: &View) -> Value {
     if feed.implausible_returns == 0 {
         return Ok(0.0);
     }
-    Undefined::unless_enough(RETURNS_TO_JUDGE_UNITS.into(), feed.live_returns.into())?;
+    Undefined::unless_enough(Units::RETURNS_TO_JUDGE.into(), feed.live_returns.into())?;
     Ok(f64::from(feed.implausible_returns) / f64::from(feed.live_returns))
 }

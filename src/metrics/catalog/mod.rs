@@ -22,6 +22,7 @@ pub use self::counts::Census;
 pub use self::unit::Unit;
 use super::baseline::NO_BACKTEST;
 use super::book::Scored;
+use super::kinds::{DIRECTIONAL, TRADED};
 use super::monitor::Monitor;
 use super::prices::Tracks;
 use super::tally::Tally;
@@ -69,10 +70,6 @@ words! {
 }
 
 pub const SPANS: &[Scope] = &[Scope::Backtest, Scope::Live, Scope::Rolling];
-/// Kinds whose forecasts call a direction, and those with a P&L.
-pub const DIRECTIONAL: &[Kind] = &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target];
-pub const TRADED: &[Kind] =
-    &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target, Kind::Pnl];
 
 pub type Value = Result<f64, Undefined>;
 
@@ -143,7 +140,7 @@ pub struct Sample<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Formula {
+enum Formula {
     /// Settled before the first live period. Rules may use it.
     Fixed(fn(&View) -> Value),
     /// In constant time, so rules may use it.
@@ -184,7 +181,12 @@ impl Metric {
         Self::new(key, label, unit, Formula::Running(formula))
     }
 
-    pub const fn fixed(key: &'static str, label: &'static str, unit: Unit, formula: fn(&View) -> Value) -> Self {
+    pub const fn fixed(
+        key: &'static str,
+        label: &'static str,
+        unit: Unit,
+        formula: fn(&View) -> Value,
+    ) -> Self {
         Self::new(key, label, unit, Formula::Fixed(formula))
     }
 

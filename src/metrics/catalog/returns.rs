@@ -76,9 +76,8 @@ pub fn sharpe(view: &View) -> Value {
 
 fn sortino(view: &View) -> Value {
     let tally = view.tally;
-    let variance = tally.pnl.variance()?;
+    let overlap = tally.overlap(view.lags())?;
     Undefined::unless(tally.squared_losses > 0.0, "no period has lost")?;
-    let overlap = if variance > 0.0 { tally.long_run_variance(view.lags())? / variance } else { 1.0 };
     Ok(tally.pnl.mean * (view.year() * tally.periods() / (tally.squared_losses * overlap)).sqrt())
 }
 

@@ -173,9 +173,7 @@ impl Sums {
         for leg in legs {
             place = self.place_of(&leg.row.symbol, place);
             let pair = match self.kind {
-                Kind::Beta => {
-                    Exposure::of(leg.row, self.units).and_then(|row| self.betas(&row, place))
-                }
+                Kind::Beta => Exposure::of(leg.row, self.units).and_then(|row| self.betas(&row, place)),
                 _ => Some((leg.conviction, leg.realised - market)),
             };
             if let Some((forecast, outcome)) = pair {
@@ -276,9 +274,14 @@ impl Sums {
 #[inline(always)]
 fn place_of_largest(sums: &ByLag) -> usize {
     const PLACE: u32 = (LAGS as u32).next_power_of_two() - 1;
-    let placed: ByLag = std::array::from_fn(|lag| f32::from_bits((sums[lag].abs().to_bits() | PLACE) ^ lag as u32));
+    let placed: ByLag =
+        std::array::from_fn(|lag| f32::from_bits((sums[lag].abs().to_bits() | PLACE) ^ lag as u32));
     let larger = |a: f32, b: f32| if a > b { a } else { b };
-    let lanes = placed.as_chunks::<4>().0.iter().fold([0.0; 4], |most, sizes| std::array::from_fn(|i| larger(sizes[i], most[i])));
+    let lanes = placed
+        .as_chunks::<4>()
+        .0
+        .iter()
+        .fold([0.0; 4], |most, sizes| std::array::from_fn(|i| larger(sizes[i], most[i])));
     let largest = lanes.into_iter().fold(0.0, larger);
     ((!largest.to_bits() & PLACE) as usize).min(LAGS - 1)
 }

@@ -14,10 +14,8 @@ pub use self::rhythm::Rhythm;
 use super::book::Scored;
 use super::calendar::Calendar;
 use super::kinds::Leg;
-use crate::domain::{Kind, Period, Settings, Time};
+use crate::domain::{Kind, Period, Settings, Time, Units};
 
-/// A typical daily move above this is a percentage taken for a fraction.
-const IMPLAUSIBLE_DAILY_MOVE: f64 = 0.1;
 /// An outlier lies this many expected volatilities out, and this far past anything seen before.
 const OUTLIER_VOLATILITIES: f64 = 12.0;
 const OUTLIER_PAST_RECORD: f64 = 2.0;
@@ -45,7 +43,7 @@ impl Feed {
             Period::Day => 1.0,
             _ => calendar.mean_step() / Time::DAY as f64,
         };
-        let days = (days * f64::from(calendar.horizon)).max(1.0);
+        let days = days * f64::from(calendar.horizon);
         Self {
             has_forecasts: settings.kind != Kind::Pnl,
             frozen: Frozen::new(calendar.periods_per_year),
@@ -56,7 +54,7 @@ impl Feed {
             outlier_line: OUTLIER_VOLATILITIES * (calendar.periods_per_year / 365.0).max(1.0).powf(0.25),
             largest_payoff: 0.0,
             outlier: 0.0,
-            implausible_move: settings.units.is_none().then(|| IMPLAUSIBLE_DAILY_MOVE * days.sqrt()),
+            implausible_move: settings.units.is_none().then(|| Units::implausible_fraction(days)),
             live_returns: 0,
             implausible_returns: 0,
         }

@@ -39,6 +39,11 @@ impl Exposure {
         Some(Self { beta: row.forecast.get()?, stock, market })
     }
 
+    /// The return that a beta predicts, and the one that came.
+    pub fn prediction(&self, beta: f64) -> (f64, f64) {
+        (beta * self.market, self.stock)
+    }
+
     pub fn residual(&self, beta: f64) -> f64 {
         self.stock - beta * self.market
     }

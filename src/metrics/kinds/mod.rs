@@ -1,6 +1,7 @@
 //! What each kind of forecast means: the positions that it implies and the score that it earns.
 
 pub mod beta;
+pub mod beta_paths;
 pub mod errors;
 mod pnl;
 pub mod probability;
@@ -15,6 +16,11 @@ use self::beta::BetaScorer;
 use super::detector::Budget;
 use super::tally::{Calls, Sums};
 use crate::domain::{Kind, Row, Settings, Units};
+
+/// Kinds whose forecasts call a direction, and those with a P&L.
+pub const DIRECTIONAL: &[Kind] = &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target];
+pub const TRADED: &[Kind] =
+    &[Kind::Signal, Kind::Return, Kind::Probability, Kind::Rank, Kind::Target, Kind::Pnl];
 
 /// One symbol's part in a scored period. Returns are simple fractions, whatever the units posted.
 #[derive(Debug, Clone, Copy)]
@@ -95,7 +101,7 @@ impl Scorer {
 /// Whether a row has its forecast, or needs none.
 #[inline]
 pub fn is_forecast(kind: Kind, row: &Row) -> bool {
-    row.forecast.is_some() || row.position.is_some() || kind == Kind::Pnl
+    row.is_call() || kind == Kind::Pnl
 }
 
 /// Whether a row has both halves.
@@ -106,7 +112,7 @@ pub fn is_scored(kind: Kind, row: &Row) -> bool {
 
 /// Whether the kind's forecasts imply positions.
 pub fn has_pnl(kind: Kind) -> bool {
-    kind != Kind::Beta
+    TRADED.contains(&kind)
 }
 
 /// What the detector must be asked for, so that this kind keeps the budget's promise.

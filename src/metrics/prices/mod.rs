@@ -21,7 +21,7 @@ pub fn fill_outcomes(settings: &Settings, history: &mut History, prices: &Prices
     let tracks = Tracks::new(settings, history, prices);
     let units = settings.units();
     for row in history.backtest.iter_mut().chain(&mut history.live) {
-        if row.realised.is_none() && is_bet(row) {
+        if row.realised.is_none() && row.is_call() {
             let window = tracks.window(row, settings.horizon);
             row.realised = window.map(|window| units.express(window.total_return())).into();
         }
@@ -58,10 +58,6 @@ pub fn spares_rows_before(
     changed >= needed_from(settings.period(), boundary) && symbols.iter().all(spares)
 }
 
-fn is_bet(row: &Row) -> bool {
-    row.forecast.is_some() || row.position.is_some()
-}
-
 /// The prices of a model's symbols, gathered into its periods.
 pub struct Tracks {
     period: Period,
@@ -77,7 +73,7 @@ impl Tracks {
     fn new(settings: &Settings, history: &History, prices: &Prices) -> Self {
         let period = settings.period();
         let mut forecast_times: HashMap<(Symbol, i64), Vec<Time>> = HashMap::default();
-        for row in history.backtest.iter().chain(&history.live).filter(|row| is_bet(row)) {
+        for row in history.backtest.iter().chain(&history.live).filter(|row| row.is_call()) {
             forecast_times.entry(track_key(period, row)).or_default().push(row.time);
         }
         let symbols: BTreeSet<&Symbol> = forecast_times.keys().map(|(symbol, _)| symbol).collect();

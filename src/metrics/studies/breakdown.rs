@@ -117,7 +117,8 @@ fn split(scoring: &Scoring, labels: impl Fn(&Row) -> Vec<String>) -> Result<Vec<
     for (name, [backtest, live]) in &parts {
         let mut book = Book::new(settings, scoring.monitor.calendar.periods_per_year, backtest);
         for (phase, rows) in [(Phase::Backtest, backtest), (Phase::Live, live)] {
-            let periods: Vec<_> = scorable(settings.kind, rows).map(|rows| book.score(rows, |_, _| ())).collect();
+            let periods: Vec<_> =
+                scorable(settings.kind, rows).map(|rows| book.score(rows, |_, _| ())).collect();
             groups.extend((!periods.is_empty()).then(|| group(scoring, name, phase, &periods)));
         }
     }

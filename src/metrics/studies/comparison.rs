@@ -11,7 +11,7 @@ use crate::domain::{History, Kind, ModelId, PeriodTime, Prices, Refusal, Setting
 use crate::metrics::book::Scored;
 use crate::metrics::kinds::has_pnl;
 
-pub const MOST_COMPARED: usize = 20;
+const MOST_COMPARED: usize = 20;
 
 words! {
     /// The periods that a comparison may draw on.

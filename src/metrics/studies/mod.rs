@@ -1,7 +1,7 @@
 //! Tables and tests that are too costly to run at every period, made once for a report.
 
 mod bands;
-pub(super) mod beta;
+mod beta;
 mod breakdown;
 mod calibration;
 mod cohort;
@@ -18,7 +18,10 @@ pub use cohort::{Cohort, CohortModel, Importance, Learner, Record, Relation, Sel
 pub use comparison::{Comparison, Contender, Entrant, Pair, Stretch, check_comparable, compare};
 pub use tables::*;
 
+pub use crate::stats::Test;
+
 use super::book::{Scored, scored_rows};
+use super::kinds::beta_paths::Paths;
 use super::kinds::target::aims;
 use super::prices::Tracks;
 use crate::domain::{Kind, Phase, Settings};
@@ -49,9 +52,8 @@ impl Studies {
             }
             Kind::Beta => {
                 let units = settings.units();
-                let whole = beta::Paths::new(scored_rows(backtest).chain(scored_rows(live)), units);
-                let current =
-                    beta::Paths::new(scored_rows(if live.is_empty() { backtest } else { live }), units);
+                let whole = Paths::new(scored_rows(backtest).chain(scored_rows(live)), units);
+                let current = Paths::new(scored_rows(if live.is_empty() { backtest } else { live }), units);
                 studies.beta =
                     beta::study(settings, window, &whole, &current, live.first().map(|period| period.time));
             }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{PeriodTime, Phase};
+use crate::stats::Test;
 
 /// At most one is present, by the model's kind.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -135,9 +136,9 @@ pub struct BetaStudy {
     pub beta_histogram: Histogram,
     pub change_histogram: Histogram,
     /// On beta. A small p means that it reverts to a mean.
-    pub adf: Option<TestResult>,
+    pub adf: Option<Test>,
     /// On the residuals. A small p means that they are autocorrelated.
-    pub ljung_box: Option<TestResult>,
+    pub ljung_box: Option<Test>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -161,11 +162,4 @@ pub struct Histogram {
     pub from: f64,
     pub to: f64,
     pub counts: Vec<u64>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct TestResult {
-    pub statistic: f64,
-    pub p: f64,
-    pub lags: u32,
 }

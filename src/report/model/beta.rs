@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::metrics::Unit;
-use crate::metrics::studies::{BetaStudy, TestResult};
+use crate::metrics::studies::{BetaStudy, Test};
 use crate::report::chart::{Across, Chart, Ink, Shape, listed};
 use crate::report::parts;
 
@@ -66,9 +66,9 @@ fn method_name(name: &str) -> &str {
 }
 
 /// `verdicts` are for a p-value under 0.05, then for one above.
-fn finding(test: &str, result: Option<TestResult>, verdicts: [&str; 2]) -> String {
+fn finding(test: &str, result: Option<Test>, verdicts: [&str; 2]) -> String {
     match result {
-        Some(TestResult { p, .. }) => {
+        Some(Test { p, .. }) => {
             format!("{} ({test} p-value {}).", verdicts[usize::from(p >= 0.05)], Unit::PValue.format(p))
         }
         None => format!("There is too little variation for the {test} test."),

@@ -241,15 +241,8 @@ async fn hold_policy(conn: &mut PgConnection, name: &str) -> Result<Option<Strin
     Ok(Some(version.ok_or_else(|| refusal().remedy("GET /v1/policies lists those there are"))?))
 }
 
-/// The patch that turns `old` into `new`.
-pub fn patch_between(old: &Settings, new: &Settings) -> Map<String, Value> {
-    let (old, mut new) = (old.to_map(), new.to_map());
-    new.retain(|key, value| old[key] != *value);
-    new
-}
-
 fn differences(old: &Settings, new: &Settings) -> Value {
-    json!({"old": patch_between(new, old), "new": patch_between(old, new)})
+    json!({"old": new.patch_to(old), "new": old.patch_to(new)})
 }
 
 /// A model as it would be if it were created now.

@@ -15,7 +15,7 @@ pub use record::Record;
 use record::{METRICS, SHARPE, VOLATILITY};
 
 /// With fewer, the held-out fifth has under ten models.
-pub const MIN_COHORT: usize = 50;
+const MIN_COHORT: usize = 50;
 const TOP: usize = 10;
 const RANDOM_TENS: usize = 1000;
 
