@@ -59,6 +59,8 @@ CREATE TABLE edgewatch.progress (
     live_end     timestamptz,
     -- No later live row has an outcome, so a verdict need not read the forecasts that wait beyond it.
     outcome_end  timestamptz,
+    -- Whether such forecasts need no evaluation at all. They do under a pause, or with outcomes from prices.
+    awaits_outcomes boolean NOT NULL DEFAULT false,
     -- When live rows last came.
     written_at   timestamptz,
     -- The earliest time written since the last claim, and before it. '1800-01-01' asks for a replay.

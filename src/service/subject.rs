@@ -7,7 +7,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::prices::{Pricing, derive_outcomes, rows_needed_from};
 use super::{Caller, Error, Result, Service};
-use crate::domain::{Decision, History, ModelId, Outcomes, Phase, Time};
+use crate::domain::{Decision, History, ModelId, Outcomes, Phase, Row, Time};
 use crate::rules::{Policy, Subject};
 use crate::store::decisions::{self, RecordedDecision};
 use crate::store::models::Model;
@@ -71,7 +71,7 @@ impl Service {
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        self.load_until(conn, wanted, |_| None).await
+        self.load_until(conn, wanted, |_| Time::MAX).await
     }
 
     /// Leaves out the forecasts that wait beyond the last posted outcome: they change no verdict.
@@ -80,12 +80,19 @@ impl Service {
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        let last_outcome = |model: &Model| {
+        let last_outcome = |Model { settings, progress, .. }: &Model| match settings.outcomes {
             // A retraction can leave the mark behind, where a backtest may since have been put.
-            let end = model.progress.outcome_end?.max(model.progress.backtest_end.unwrap_or(Time::MIN));
-            (model.settings.outcomes == Outcomes::Posted).then_some(end)
+            Outcomes::Posted => progress.outcome_end.max(progress.backtest_end).unwrap_or(Time::MIN),
+            Outcomes::Prices => Time::MAX,
         };
-        self.load_until(conn, wanted, last_outcome).await
+        let mut loaded = self.load_until(conn, wanted, last_outcome).await?;
+        for LoadedModel { listed, history, .. } in
+            loaded.iter_mut().filter(|model| model.history.live.is_empty())
+        {
+            // Until there is an outcome, silence is counted from the last forecast.
+            history.live.extend(listed.model.progress.live_end.map(|time| Row { time, ..Row::default() }));
+        }
+        Ok(loaded)
     }
 
     /// Each model with its rows from the time given on. Every history that is judged is read here.
@@ -93,14 +100,10 @@ impl Service {
         &self,
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
-        until: fn(&Model) -> Option<Time>,
+        until: fn(&Model) -> Time,
     ) -> Result<Vec<LoadedModel>> {
         let span = |(Listed { model, .. }, since): &(Listed, Time)| {
-            Span::between(
-                model.key,
-                rows_needed_from(&model.settings, *since),
-                until(model).unwrap_or(Time::MAX),
-            )
+            Span::between(model.key, rows_needed_from(&model.settings, *since), until(model))
         };
         let spans: Vec<_> = wanted.iter().map(span).collect();
         let mut rows = observations::read(conn, &spans).await?;

@@ -74,7 +74,7 @@ pub async fn mark_for_replay(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx
     }
     let sql = "UPDATE progress
                SET version = version + 1, epoch = epoch + 1, changed_from = $2, claim = NULL, attempts = 0,
-                   due_at = least(due_at, now())
+                   awaits_outcomes = false, due_at = least(due_at, now())
                WHERE model = ANY(ARRAY(SELECT model FROM progress WHERE model = ANY($1) ORDER BY model FOR UPDATE))";
     sqlx::query(sql).bind(keys).bind(FROM_THE_START).execute(conn).await.map(drop)
 }
@@ -140,6 +140,8 @@ pub struct Release {
     pub covered: bool,
     /// Whether the next evaluation must start from the first row.
     pub replay: bool,
+    /// Whether only an outcome, or time, can change the standing.
+    pub awaits_outcomes: bool,
     /// When to look again, even if nothing changes.
     pub due_at: Option<Time>,
 }
@@ -154,9 +156,10 @@ pub async fn release(
     let sql = "UPDATE progress p
                SET claim = NULL, attempts = 0, claimed_from = CASE WHEN u.replay THEN $7 END,
                    evaluated = CASE WHEN u.covered THEN u.version ELSE p.evaluated END,
-                   due_at = CASE WHEN p.version > u.version THEN now() ELSE u.due_at END
-               FROM unnest($2::int[], $3::bigint[], $4::bool[], $5::bool[], $6::timestamptz[])
-                    AS u (model, version, covered, replay, due_at)
+                   due_at = CASE WHEN p.version > u.version THEN now() ELSE u.due_at END,
+                   awaits_outcomes = u.awaits_outcomes
+               FROM unnest($2::int[], $3::bigint[], $4::bool[], $5::bool[], $6::timestamptz[], $8::bool[])
+                    AS u (model, version, covered, replay, due_at, awaits_outcomes)
                WHERE p.model = u.model AND u.model = ANY(ARRAY(
                    SELECT model FROM progress WHERE model = ANY($2) AND claim = $1 ORDER BY model FOR UPDATE))
                RETURNING p.model";
@@ -168,6 +171,7 @@ pub async fn release(
         .bind(column(releases, |release| release.replay))
         .bind(column(releases, |release| release.due_at))
         .bind(FROM_THE_START)
+        .bind(column(releases, |release| release.awaits_outcomes))
         .fetch_all(conn)
         .await
 }

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 
 use super::locked::{judge, lock_and_admit};
 use super::{IngestOptions, Receipt, run_to_the_end};
-use crate::domain::{BacktestSummary, ModelId, Phase, Symbol, Time};
+use crate::domain::{BacktestSummary, ModelId, Phase, Time};
 use crate::input::{self, OnConflict, ReadOptions, Split};
 use crate::service::models::{create, lock_one, refuse_archived};
 use crate::service::{Caller, Result, Service};
@@ -97,7 +97,7 @@ impl Service {
             // Of the live rows, only the first can share a period with the backtest.
             let model = &mut parts[0].model;
             let old_end = model.progress.backtest_end.take();
-            let start = model.progress.live_start.map(|start| span(model, start, start));
+            let start = model.progress.live_start.map(|start| Span::between(model.key, start, start));
             let first_live = observations::read(conn, start.as_slice()).await?;
             let (mut model, _, changes) = judge(parts, first_live, OnConflict::Refuse).await?.remove(0);
             model.progress.backtest_end = old_end;
@@ -117,12 +117,8 @@ struct Backtest {
     progress: Progress,
 }
 
-fn span(model: &Model, first: Time, last: Time) -> Span {
-    Span { model: model.key, first: (first, Symbol::default()), last: (Time(last.0 + 1), Symbol::default()) }
-}
-
 async fn stored_backtest(conn: &mut PgConnection, model: &Model) -> Result<Vec<Entry>> {
-    let whole = model.progress.backtest_end.map(|end| span(model, Time::MIN, end));
+    let whole = model.progress.backtest_end.map(|end| Span::between(model.key, Time::MIN, end));
     let mut entries =
         observations::read(conn, whole.as_slice()).await?.remove(&model.key).unwrap_or_default();
     entries.retain(|entry| entry.phase == Phase::Backtest);

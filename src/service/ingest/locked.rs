@@ -75,13 +75,6 @@ impl Service {
         let kind = self.find_model(id).await?.map(|model| model.settings.kind);
         kind.or(if_new).ok_or_else(|| Error::unknown_model(id))
     }
-
-    pub(super) fn note_stored(&self, rows: usize) {
-        if rows > 0 {
-            metrics::counter!("edgewatch_rows_stored_total").increment(rows as u64);
-            self.wake_scheduler();
-        }
-    }
 }
 
 fn named(upload: &ModelUpload) -> Result<ModelId, Refusal> {

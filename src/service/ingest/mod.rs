@@ -9,6 +9,7 @@ mod file;
 mod lateness;
 mod ledger;
 mod locked;
+mod stretch;
 pub mod tradingview;
 mod writer;
 
@@ -208,6 +209,14 @@ impl Service {
         Ok(self.db.run(async |conn| models::find(conn, std::slice::from_ref(id)).await).await?.pop())
     }
 
+    /// Call after committing rows in a transaction of their own.
+    fn note_stored(&self, rows: usize) {
+        if rows > 0 {
+            count_stored(rows);
+            self.wake_scheduler();
+        }
+    }
+
     fn within_limits(&self, limits: Limits) -> Limits {
         let most = &self.config.limits;
         Limits { bytes: limits.bytes.min(most.body_bytes()), rows: limits.rows.min(most.batch_rows.get()) }
@@ -245,6 +254,10 @@ impl Service {
     ) -> Result<(Upload, OwnedSemaphorePermit)> {
         self.parse_in_turn(&body, &ReadOptions { kind, ..read.clone() }, input::read).await
     }
+}
+
+fn count_stored(rows: usize) {
+    metrics::counter!("edgewatch_rows_stored_total").increment(rows as u64);
 }
 
 /// Work that holds a share of memory must not let go of it, while a thread still uses that memory, just

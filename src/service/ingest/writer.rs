@@ -13,18 +13,22 @@ use sqlx::PgConnection;
 use tokio::sync::{mpsc, oneshot};
 
 use super::ledger::{self, Ledger};
-use super::{CACHED_MODELS, Receipt};
+use super::stretch::Stretch;
+use super::{CACHED_MODELS, Receipt, count_stored};
 use crate::input::{Admitted, OnConflict};
 use crate::service::{Error, Result, Service};
 use crate::store::ModelKey;
 use crate::store::models::Model;
-use crate::store::observations::{self, Append, Entry};
+use crate::store::observations::{self, Append, Span};
 use crate::store::progress::{self, Progress};
 
 const MAX_QUEUED: usize = 4096;
 const MAX_GROUP: usize = 1024;
 /// Small beside the deadline for work on a connection, which all its groups share.
 const LONGEST_HOLD: Duration = Duration::from_millis(50);
+/// About how many stored rows a lane remembers, and the most for one model.
+const REMEMBERED_ROWS: usize = 32_768;
+const REMEMBERED_A_MODEL: usize = 32;
 /// A group of this many requests is a crowd, and is remembered this long.
 const CROWD: usize = 12;
 const CROWD_MEMORY: Duration = Duration::from_millis(50);
@@ -54,7 +58,13 @@ pub struct Writer {
 
 pub struct Queue {
     requests: mpsc::Receiver<Request>,
-    known: HashMap<ModelKey, Progress>,
+    known: HashMap<ModelKey, Known>,
+}
+
+/// A model as it was at one version.
+struct Known {
+    progress: Progress,
+    stretch: Stretch,
 }
 
 impl Writer {
@@ -117,7 +127,7 @@ impl Queue {
                 *service.intake.writer.last_crowd() = Some(Instant::now());
             }
             let jobs: Vec<&Job> = group.iter().map(|(job, _)| &**job).collect();
-            let answers = self.commit(conn, &jobs).await?;
+            let answers = self.commit(conn, service, &jobs).await?;
             let mut stored = 0;
             for ((_, reply), answer) in group.drain(..).zip(answers) {
                 if let Answer::Stored(receipt) = &answer {
@@ -125,7 +135,7 @@ impl Queue {
                 }
                 reply.send(Ok(answer)).ok();
             }
-            service.note_stored(stored);
+            count_stored(stored);
             if self.known.len() > CACHED_MODELS {
                 self.known.clear();
             }
@@ -136,66 +146,117 @@ impl Queue {
         }
     }
 
-    async fn commit(&mut self, conn: &mut PgConnection, jobs: &[&Job]) -> sqlx::Result<Vec<Answer>> {
+    async fn commit(
+        &mut self,
+        conn: &mut PgConnection,
+        service: &Service,
+        jobs: &[&Job],
+    ) -> sqlx::Result<Vec<Answer>> {
         self.learn_progress(conn, jobs).await?;
-        let mut places_by_model = BTreeMap::<_, Vec<usize>>::new();
-        let mut spans = Vec::new();
+        let mut shares = BTreeMap::<_, Share>::new();
         for (place, Job { model, admitted }) in jobs.iter().enumerate() {
-            if let Some(known) =
-                self.known.get(&model.key).filter(|known| known.epoch == model.progress.epoch)
-            {
-                places_by_model.entry(model.key).or_default().push(place);
-                spans.extend(ledger::spans(model.key, known, admitted));
+            let progress = self.known.get(&model.key).map(|known| &known.progress);
+            if let Some(progress) = progress.filter(|known| known.epoch == model.progress.epoch) {
+                let share = shares.entry(model.key).or_default();
+                share.places.push(place);
+                share.spans.extend(ledger::spans(model.key, progress, admitted));
             }
         }
-        let mut stored = observations::read(conn, &spans).await?;
+        let room = (REMEMBERED_ROWS / self.known.len().max(1)).clamp(1, REMEMBERED_A_MODEL);
+        self.learn_rows(conn, &mut shares, room).await?;
 
         let mut answers = vec![Answer::Doubtful; jobs.len()];
-        let mut appends = Vec::new();
-        for (key, places) in &places_by_model {
-            let stored = stored.remove(key).unwrap_or_default();
-            appends.extend(judge_in_turn(self.known[key], stored, jobs, places, &mut answers));
+        let (mut appends, mut unsure) = (Vec::new(), Vec::new());
+        for (key, share) in &shares {
+            let Some(known) = self.known.get_mut(key) else { continue };
+            match judge_in_turn(known, jobs, &share.places, &mut answers) {
+                Some(append) => appends.push(append),
+                // With nothing to write, no statement would show that the remembered rows still stand.
+                None if !share.is_read && !share.spans.is_empty() => unsure.push(*key),
+                None => {}
+            }
+            known.stretch.trim(room);
         }
         let mut written =
             if appends.is_empty() { Vec::new() } else { observations::append(conn, &appends).await? };
-        written.sort_unstable();
-        for Append { model, progress, .. } in appends {
-            if written.binary_search(&model).is_ok() {
-                self.known.insert(model, Progress { version: progress.version + 1, ..progress });
-            } else {
-                self.known.remove(&model);
-                places_by_model[&model].iter().for_each(|&place| answers[place] = Answer::Busy);
-            }
+        if written.iter().any(|it| it.is_due) {
+            service.wake_scheduler();
+        }
+        written.sort_unstable_by_key(|it| it.model);
+        let was_skipped = |model: &ModelKey| written.binary_search_by_key(model, |it| it.model).is_err();
+        unsure.extend(appends.iter().map(|it| it.model).filter(was_skipped));
+        for model in unsure {
+            self.known.remove(&model);
+            shares[&model].places.iter().for_each(|&place| answers[place] = Answer::Busy);
         }
         Ok(answers)
     }
 
     async fn learn_progress(&mut self, conn: &mut PgConnection, jobs: &[&Job]) -> sqlx::Result<()> {
         let is_unknown = |model: &&Model| {
-            self.known.get(&model.key).is_none_or(|known| known.epoch < model.progress.epoch)
+            self.known.get(&model.key).is_none_or(|known| known.progress.epoch < model.progress.epoch)
         };
         let unknown: Vec<_> =
             jobs.iter().map(|job| &*job.model).filter(is_unknown).map(|model| model.key).collect();
         if !unknown.is_empty() {
-            self.known.extend(progress::read(conn, &unknown).await?);
+            let learnt = |(key, progress)| (key, Known { stretch: Stretch::after(&progress), progress });
+            self.known.extend(progress::read(conn, &unknown).await?.into_iter().map(learnt));
+        }
+        Ok(())
+    }
+
+    /// Reads the rows that are needed and not remembered, and up to `room` that follow them.
+    async fn learn_rows(
+        &mut self,
+        conn: &mut PgConnection,
+        shares: &mut BTreeMap<ModelKey, Share>,
+        room: usize,
+    ) -> sqlx::Result<()> {
+        let (mut spans, mut aheads) = (Vec::new(), Vec::new());
+        for (key, share) in shares {
+            share.is_read = !share.spans.iter().all(|span| self.known[key].stretch.covers(span));
+            if let Some(furthest) =
+                share.spans.iter().max_by_key(|span| &span.first).filter(|_| share.is_read)
+            {
+                spans.extend_from_slice(&share.spans);
+                aheads.push(furthest.onward(room + 1));
+            }
+        }
+        spans.extend_from_slice(&aheads);
+        let mut stored = observations::read(conn, &spans).await?;
+        for ahead in aheads {
+            if let Some(known) = self.known.get_mut(&ahead.model) {
+                let entries = stored.remove(&ahead.model).unwrap_or_default();
+                known.stretch = Stretch::read(ahead, entries);
+            }
         }
         Ok(())
     }
 }
 
-/// Judges one model's jobs in the order they came, each against what the earlier ones add.
+/// One model's part of a group.
+#[derive(Default)]
+struct Share {
+    /// Of its jobs.
+    places: Vec<usize>,
+    spans: Vec<Span>,
+    /// Whether its rows were read for this group, rather than remembered.
+    is_read: bool,
+}
+
+/// Judges one model's jobs in the order they came, each against what the earlier ones add. It leaves
+/// `known` as the model will be once they are written.
 fn judge_in_turn(
-    mut progress: Progress,
-    mut stored: Vec<Entry>,
+    known: &mut Known,
     jobs: &[&Job],
     places: &[usize],
     answers: &mut [Answer],
 ) -> Option<Append> {
     let now = Utc::now().into();
-    let mut entries = Vec::new();
+    let (stored, mut entries) = (&mut known.stretch.entries, Vec::new());
     for &place in places {
         let Job { model, admitted } = jobs[place];
-        let ledger = Ledger { settings: &model.settings, progress, stored: &stored };
+        let ledger = Ledger { settings: &model.settings, progress: known.progress, stored };
         let Ok(changes) = ledger.judge(admitted, OnConflict::Refuse, now) else { continue };
         for entry in &changes.entries {
             match stored.binary_search_by(|other| other.row.key().cmp(&entry.row.key())) {
@@ -203,10 +264,12 @@ fn judge_in_turn(
                 Err(at) => stored.insert(at, entry.clone()),
             }
         }
-        progress = changes.progress;
+        known.progress = changes.progress;
         answers[place] = Answer::Stored(changes.receipt);
         entries.extend(changes.entries);
     }
     let changed_from = entries.iter().map(|entry| entry.row.time).min()?;
-    Some(Append { model: jobs[places[0]].model.key, progress, changed_from, entries })
+    let append = Append { model: jobs[places[0]].model.key, progress: known.progress, changed_from, entries };
+    known.progress.version += 1;
+    Some(append)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sqlx::PgConnection;
 
 use super::announce::{self, Announcement};
-use crate::domain::{Event, Time};
+use crate::domain::{Event, Outcomes, Time};
 use crate::rules::{self, Checkpoint};
 use crate::service::LoadedModel;
 use crate::store::progress::{self, Claim, Release};
@@ -19,6 +19,7 @@ const RETRY_FAILED: i64 = 60 * Time::SECOND;
 pub struct Evaluated {
     claim: Claim,
     tags: Vec<String>,
+    awaits_outcomes: bool,
     announcement: Announcement,
     checkpoint: CheckpointChange,
 }
@@ -75,8 +76,11 @@ fn evaluate(claim: Claim, model: LoadedModel, saved: Option<Checkpoint>, quiet: 
         (_, None) => CheckpointChange::Delete,
     };
     let announcement = announce::when_quiet(listed, policy, evaluation.standing, quiet);
+    let awaits_outcomes =
+        listed.model.settings.outcomes == Outcomes::Posted && announcement.standing.paused_at.is_none();
     Outcome::Evaluated(Box::new(Evaluated {
         claim,
+        awaits_outcomes,
         tags: model.listed.model.settings.tags,
         announcement,
         checkpoint,
@@ -93,7 +97,8 @@ impl Outcome {
             Self::Archived(claim) => (*claim, true, true, None),
             Self::Failed(claim, now, _) => (*claim, true, true, Some(Time(now.0 + RETRY_FAILED))),
         };
-        Release { model: claim.model, version: claim.version, covered, replay, due_at }
+        let awaits_outcomes = matches!(self, Self::Evaluated(done) if done.awaits_outcomes);
+        Release { model: claim.model, version: claim.version, covered, replay, awaits_outcomes, due_at }
     }
 }
 

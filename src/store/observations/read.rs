@@ -16,12 +16,32 @@ pub struct Span {
     pub model: ModelKey,
     pub first: (Time, Symbol),
     pub last: (Time, Symbol),
+    /// Stops after this many entries of the log, even between two revisions of a row.
+    pub most: Option<i64>,
 }
 
 impl Span {
     /// Every symbol at these times and between them.
     pub fn between(model: ModelKey, first: Time, last: Time) -> Self {
-        Self { model, first: (first, Symbol::default()), last: (Time(last.0 + 1), Symbol::default()) }
+        Self {
+            model,
+            first: (first, Symbol::default()),
+            last: (Time(last.0 + 1), Symbol::default()),
+            most: None,
+        }
+    }
+
+    /// A time and symbol past even the month that holds the last time.
+    pub fn no_end() -> (Time, Symbol) {
+        (Time(Time::MAX.0 + 40 * Time::DAY), Symbol::default())
+    }
+
+    /// Some entries of the log from this span's start on. Citus cannot limit a span, and gets just this one.
+    pub fn onward(&self, entries: usize) -> Self {
+        if citus::is_in_use() {
+            return self.clone();
+        }
+        Self { last: Self::no_end(), most: Some(entries as i64), ..self.clone() }
     }
 }
 
@@ -34,21 +54,22 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
     citus::await_workers(conn).await?;
     // The inner ORDER BY also keeps this a loop of index scans, whatever the planner believes of sizes.
     let sql = "SELECT o.*
-               FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[])
-                    AS u (model, first_time, first_symbol, last_time, last_symbol)
+               FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[], $6::bigint[])
+                    AS u (model, first_time, first_symbol, last_time, last_symbol, most)
                CROSS JOIN LATERAL (
                    SELECT * FROM observation_log
                    WHERE model = u.model AND (time, symbol) >= (u.first_time, u.first_symbol)
                                          AND (time, symbol) <= (u.last_time, u.last_symbol)
-                   ORDER BY time, symbol, revision) o";
-    // Without this, Citus would ask every shard.
-    let shards = if citus::is_in_use() { " WHERE o.model = ANY($1)" } else { "" };
-    let mut rows = sqlx::query(AssertSqlSafe([sql, shards].concat()))
+                   ORDER BY time, symbol, revision";
+    // Without its filter, Citus would ask every shard.
+    let end = if citus::is_in_use() { ") o WHERE o.model = ANY($1)" } else { " LIMIT u.most) o" };
+    let mut rows = sqlx::query(AssertSqlSafe([sql, end].concat()))
         .bind(column(spans, |span| span.model))
         .bind(column(spans, |span| span.first.0))
         .bind(column(spans, |span| span.first.1.as_str()))
         .bind(column(spans, |span| span.last.0))
         .bind(column(spans, |span| span.last.1.as_str()))
+        .bind(column(spans, |span| span.most))
         .fetch(conn);
     let mut decoder = Decoder::default();
     while let Some(row) = rows.try_next().await? {

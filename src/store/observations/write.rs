@@ -24,9 +24,17 @@ pub struct Append {
     pub entries: Vec<Entry>,
 }
 
+/// A model that was written.
+#[derive(Debug, Clone, Copy, sqlx::FromRow)]
+pub struct Written {
+    pub model: ModelKey,
+    /// Whether the scheduler has work to do for it.
+    pub is_due: bool,
+}
+
 /// One statement, which needs no transaction around it. A model is left out if its version has moved or
-/// another transaction has it locked. Gives the models that were written.
-pub async fn append(conn: &mut PgConnection, appends: &[Append]) -> sqlx::Result<Vec<ModelKey>> {
+/// another transaction has it locked.
+pub async fn append(conn: &mut PgConnection, appends: &[Append]) -> sqlx::Result<Vec<Written>> {
     let entries: Vec<_> = entries(appends).collect();
     advance(conn, appends, &entries).await
 }
@@ -59,38 +67,49 @@ async fn advance(
     conn: &mut PgConnection,
     appends: &[Append],
     entries: &[(ModelKey, &Entry)],
-) -> sqlx::Result<Vec<ModelKey>> {
+) -> sqlx::Result<Vec<Written>> {
+    // In a select list, `unnest` keeps no table of its values, which halves the cost of a small group.
+    // Forecasts past the last outcome leave a verdict as it stands, unless the scheduler has said otherwise.
     let sql = "
         WITH moved AS (
             UPDATE progress p
             SET version = p.version + 1, logged = u.logged, backtest_end = u.backtest_end,
                 live_start = u.live_start, live_end = u.live_end, outcome_end = u.outcome_end,
                 written_at = CASE WHEN u.live THEN clock_timestamp() ELSE p.written_at END,
+                evaluated = p.evaluated + free.stands::int,
                 changed_from = least(p.changed_from, u.changed_from),
-                due_at = CASE WHEN p.claim IS NULL THEN least(p.due_at, now()) ELSE p.due_at END
-            FROM unnest($1::int[], $2::bigint[], $3::bigint[], $4::timestamptz[], $5::timestamptz[],
-                        $6::timestamptz[], $7::timestamptz[], $8::bool[], $22::timestamptz[])
-                 AS u (model, version, logged, backtest_end, live_start, live_end, changed_from, live,
-                       outcome_end)
+                due_at = CASE WHEN p.claim IS NULL AND NOT free.stands THEN least(p.due_at, now()) ELSE p.due_at END
+            FROM (SELECT unnest($1::int[]) AS model, unnest($2::bigint[]) AS version,
+                         unnest($3::bigint[]) AS logged, unnest($4::timestamptz[]) AS backtest_end,
+                         unnest($5::timestamptz[]) AS live_start, unnest($6::timestamptz[]) AS live_end,
+                         unnest($7::timestamptz[]) AS outcome_end, unnest($8::timestamptz[]) AS changed_from,
+                         unnest($9::bool[]) AS live) u
             CROSS JOIN LATERAL (
-                SELECT model FROM progress WHERE model = u.model AND version = u.version
+                SELECT ctid, (awaits_outcomes AND evaluated = version AND claim IS NULL
+                              AND u.changed_from > u.outcome_end) IS TRUE AS stands
+                FROM progress WHERE model = u.model AND version = u.version
                 FOR UPDATE SKIP LOCKED) free
-            WHERE p.model = free.model
-            RETURNING p.model),
+            WHERE p.ctid = free.ctid
+            RETURNING p.model, NOT free.stands AS is_due),
         added AS (
             INSERT INTO observation_log
-            SELECT * FROM unnest($9::int[], $10::int[], $11::timestamptz[], $12::float8[], $13::float8[],
-                                 $14::float8[], $15::float8[], $16::float8[], $17::float8[], $18::bool[],
-                                 $19::bool[], $20::text[], $21::text[]::jsonb[]) AS u (model)
-            WHERE u.model IN (SELECT model FROM moved))
-        SELECT model FROM moved";
-    sqlx::query_scalar(sql)
+            SELECT * FROM (
+                SELECT unnest($10::int[]) AS model, unnest($11::int[]) AS revision,
+                       unnest($12::timestamptz[]) AS time, unnest($13::float8[]) AS forecast,
+                       unnest($14::float8[]) AS realised, unnest($15::float8[]) AS position,
+                       unnest($16::float8[]) AS cost, unnest($17::float8[]) AS benchmark,
+                       unnest($18::float8[]) AS alpha, unnest($19::bool[]) AS live, unnest($20::bool[]) AS late,
+                       unnest($21::text[]) AS symbol, unnest($22::text[]::jsonb[]) AS tags) u
+            WHERE u.model = ANY(ARRAY(SELECT model FROM moved)))
+        SELECT * FROM moved";
+    sqlx::query_as(sql)
         .bind(column(appends, |append| append.model))
         .bind(column(appends, |append| append.progress.version))
         .bind(column(appends, |append| append.progress.logged))
         .bind(column(appends, |append| append.progress.backtest_end))
         .bind(column(appends, |append| append.progress.live_start))
         .bind(column(appends, |append| append.progress.live_end))
+        .bind(column(appends, |append| append.progress.outcome_end))
         .bind(column(appends, |append| append.changed_from))
         .bind(column(appends, |append| append.entries.last().is_some_and(|last| last.phase == Phase::Live)))
         .bind(column(entries, |(model, _)| *model))
@@ -106,7 +125,6 @@ async fn advance(
         .bind(column(entries, |(_, entry)| is_late(entry.row.arrival)))
         .bind(column(entries, |(_, entry)| entry.row.symbol.as_str()))
         .bind(column(entries, |(_, entry)| tags_as_json(&entry.row.tags)))
-        .bind(column(appends, |append| append.progress.outcome_end))
         .fetch_all(conn)
         .await
 }

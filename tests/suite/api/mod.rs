@@ -14,5 +14,6 @@ mod policies;
 mod problems;
 mod real_data;
 mod replicas;
+mod single_rows;
 mod staleness;
 mod verdicts;

@@ -63,6 +63,20 @@ fn silence_is_announced_once_and_so_is_its_end() {
 }
 
 #[test]
+fn a_model_with_only_forecasts_is_silent_after_its_last_one() {
+    let server = Server::start();
+    server.create("m", json!({"period": "1s"}));
+    let is_current = "SELECT count(*) FROM standings WHERE standing ->> 'feed' = 'current'";
+    wait_until("the model to be current", || {
+        let now = Utc::now().duration_trunc(TimeDelta::seconds(1)).unwrap();
+        server.send("m", json!({"time": now, "forecast": 1}));
+        server.verdict("m");
+        server.database().count(is_current) == 1
+    });
+    wait_until("staleness", || is_stale(&server, "m"));
+}
+
+#[test]
 fn a_model_that_was_never_current_is_not_stale() {
     let server = Server::start();
     server.create_healthy("m", json!({}));

@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
 use super::database::socket_url;
@@ -126,6 +127,10 @@ impl Server {
 
     pub fn signal(&self, signal: Signal) {
         kill(self.pid(), signal).unwrap();
+        // On a busy machine, some of its threads would run on for a while.
+        if signal == Signal::SIGSTOP {
+            waitpid(self.pid(), Some(WaitPidFlag::WUNTRACED)).unwrap();
+        }
     }
 
     /// `kill -9`.
