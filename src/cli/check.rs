@@ -53,37 +53,38 @@ pub struct CheckArgs {
 }
 
 #[derive(serde::Serialize)]
-struct Report<'a> {
+struct Report {
     #[serde(flatten)]
-    health: &'a Health,
+    health: Health,
     #[serde(skip_serializing_if = "Option::is_none")]
-    breakdown: &'a Option<Breakdown>,
+    breakdown: Option<Breakdown>,
 }
 
 pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
-    let judge = |subject: &Subject| {
-        let (Subject { id, settings, history, prices, .. }, health) = (*subject, rules::health(subject));
-        let breakdown =
-            args.by.as_ref().map(|by| breakdown(id, settings, history, prices, by)).transpose()?;
-        // Written here, because a fleet's documents are then written side by side.
-        let report = Report { health: &health, breakdown: &breakdown };
-        let line = args.json.then(|| serde_json::to_vec(&report).expect("health is plain data"));
-        Ok::<_, Refusal>((health, line, breakdown))
-    };
-    let judged = match &args.html {
-        Some(path) => judge_with_report(&args.source, path, judge)?,
-        None => args.source.judge(judge)?,
-    };
-    let (fleet, lines, breakdowns): (Vec<_>, Vec<_>, Vec<_>) =
-        judged.into_iter().collect::<Result<_, _>>()?;
+    let worst = if args.json { print_json(&args) } else { print_tables(&args) }?;
+    let fails = args.fail_on.is_some_and(|least| worst.is_some_and(|status| status >= least));
+    Ok(if fails { FLAGGED.into() } else { ExitCode::SUCCESS })
+}
+
+/// The gravest status, unless all are healthy.
+fn worst_of(statuses: impl Iterator<Item = Status>) -> Option<Status> {
+    statuses.filter(|status| *status != Status::Healthy).max()
+}
+
+fn print_json(args: &CheckArgs) -> anyhow::Result<Option<Status>> {
+    // A fleet's documents are written side by side, and only their text is kept.
+    let lines = judge(args, |report| {
+        (report.health.status, serde_json::to_string(&report).expect("health is plain data"))
+    })?;
+    terminal::print(|out| lines.iter().try_for_each(|(_, line)| writeln!(out, "{line}")))?;
+    Ok(worst_of(lines.iter().map(|(status, _)| *status)))
+}
+
+fn print_tables(args: &CheckArgs) -> anyhow::Result<Option<Status>> {
+    let (fleet, breakdowns): (Vec<_>, Vec<_>) =
+        judge(args, |report| (report.health, report.breakdown))?.into_iter().unzip();
     terminal::print(|out| {
         match &fleet[..] {
-            _ if args.json => {
-                return lines
-                    .iter()
-                    .flatten()
-                    .try_for_each(|line| out.write_all(line).and_then(|()| writeln!(out)));
-            }
             [one] => health::write_model(out, one, args.all),
             _ if args.all => fleet
                 .iter()
@@ -92,9 +93,22 @@ pub fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
         }?;
         breakdowns.iter().flatten().try_for_each(|breakdown| studies::write_breakdown(out, breakdown))
     })?;
-    let fails =
-        |status: Status| status != Status::Healthy && args.fail_on.is_some_and(|least| status >= least);
-    Ok(if fleet.iter().any(|health| fails(health.status)) { FLAGGED.into() } else { ExitCode::SUCCESS })
+    Ok(worst_of(fleet.iter().map(|health| health.status)))
+}
+
+/// What `keep` makes of each model's report, in order of id.
+fn judge<T: Send>(args: &CheckArgs, keep: impl Fn(Report) -> T + Sync) -> anyhow::Result<Vec<T>> {
+    let judge = |subject: &Subject| {
+        let Subject { id, settings, history, prices, .. } = *subject;
+        let breakdown =
+            args.by.as_ref().map(|by| breakdown(id, settings, history, prices, by)).transpose()?;
+        Ok::<_, Refusal>(keep(Report { health: rules::health(subject), breakdown }))
+    };
+    let judged = match &args.html {
+        Some(path) => judge_with_report(&args.source, path, judge)?,
+        None => args.source.judge(judge)?,
+    };
+    Ok(judged.into_iter().collect::<Result<_, _>>()?)
 }
 
 fn judge_with_report<T: Send>(

@@ -2,46 +2,41 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use rayon::prelude::*;
+use bytes::Bytes;
+use memmap2::Mmap;
 
 use crate::domain::{ModelId, Refusal};
 use crate::input::{self, Limits};
 use crate::rules::Policy;
 
-/// A larger file is read in parts, side by side.
-const PART_BYTES: usize = 8 << 20;
+/// A larger file is mapped, which spares copying it and as much fresh memory.
+const MOST_COPIED_BYTES: u64 = 8 << 20;
 
 /// `-` is standard input.
-pub fn read_file(path: &Path) -> Result<Vec<u8>, Refusal> {
-    let bytes =
-        if path == "-" { read_stream(io::stdin().lock()) } else { File::open(path).and_then(read_opened) };
+pub fn read_file(path: &Path) -> Result<Bytes, Refusal> {
+    let bytes = if path == "-" { copy(io::stdin().lock()) } else { File::open(path).and_then(read_opened) };
     bytes.map_err(|error| Refusal::invalid("unreadable_file", format!("cannot be read: {error}")))
 }
 
-fn read_opened(file: File) -> io::Result<Vec<u8>> {
-    let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
-    if size > Limits::LOCAL.bytes {
-        return Err(io::Error::other("it is larger than 4 GiB"));
+fn read_opened(file: File) -> io::Result<Bytes> {
+    match file.metadata()?.len() {
+        size if size > Limits::LOCAL.bytes as u64 => Err(io::Error::other("it is larger than 4 GiB")),
+        ..=MOST_COPIED_BYTES => copy(file),
+        // SAFETY: nothing here writes to the file. Like any reader, this one needs other programs to
+        // leave it alone meanwhile; one that cuts it short ends the command with a bus error.
+        _ => unsafe { Mmap::map(&file) }.map(Bytes::from_owner),
     }
-    if size <= PART_BYTES {
-        return read_stream(file);
-    }
-    let mut bytes = vec![0; size];
-    let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
-    parts.try_for_each(|(index, part)| file.read_exact_at(part, (index * PART_BYTES) as u64))?;
-    Ok(bytes)
 }
 
-fn read_stream(stream: impl Read) -> io::Result<Vec<u8>> {
+fn copy(stream: impl Read) -> io::Result<Bytes> {
     let mut bytes = Vec::new();
     // One byte over the limit is enough for the reader to refuse.
     stream.take(Limits::LOCAL.bytes as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 /// A shipped policy by name, or a TOML file.

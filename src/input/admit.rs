@@ -1,5 +1,8 @@
 //! From rows as written to rows that a model can hold, given its settings.
 
+use foldhash::HashMap;
+use rayon::prelude::*;
+
 use super::columns::Curve;
 use super::merge::{Merged, OnConflict, merge};
 use super::packed::Mark;
@@ -9,7 +12,7 @@ use super::upload::ModelUpload;
 use super::values::{RowCheck, guard_units, refuse_money, settle_units};
 use super::walk::Origin;
 use super::{clock_change, curve};
-use crate::domain::{Period, Phase, Refusal, Row, Settings, Stamp, Time};
+use crate::domain::{Period, Phase, Refusal, Row, Settings, Stamp, Symbol, Time};
 
 /// How rows are divided between the backtest and live.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,10 +98,16 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
         }
     };
     let origins = |marks: &[Mark]| marks.iter().map(|mark| mark.origin).collect();
-    let live = if first_live == 0 { std::mem::take(&mut rows) } else { rows.split_off(first_live) };
+    // The smaller part is the one that takes new memory.
+    let (backtest, live) = if 2 * first_live < rows.len() {
+        (rows.drain(..first_live).collect(), rows)
+    } else {
+        let live = rows.split_off(first_live);
+        (rows, live)
+    };
     Ok(Admitted {
         period,
-        backtest: Batch { rows, origins: origins(&marks[..first_live]) },
+        backtest: Batch { rows: backtest, origins: origins(&marks[..first_live]) },
         live: Batch { rows: live, origins: origins(&marks[first_live..]) },
         repeats,
         dropped_clocks,
@@ -132,8 +141,7 @@ fn put_in_order(
     if rows.is_sorted_by(|a, b| a.key() < b.key()) {
         return Ok(0);
     }
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by(|&a, &b| rows[a].key().cmp(&rows[b].key()));
+    let order = sorted_places(rows);
     let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
     let mut joined_marks: Vec<Mark> = Vec::with_capacity(rows.len());
     let (mut repeats, mut first) = (0, 0);
@@ -163,6 +171,24 @@ fn put_in_order(
     }
     (*rows, *marks) = (joined, joined_marks);
     Ok(repeats)
+}
+
+/// Rows that share a key keep their order. Numbers stand for the symbols, since they compare far faster.
+fn sorted_places(rows: &[Row]) -> impl Iterator<Item = usize> + use<> {
+    let mut ranks: HashMap<&Symbol, u32> = HashMap::default();
+    let runs = || rows.chunk_by(|a, b| a.symbol == b.symbol);
+    ranks.extend(runs().map(|run| (&run[0].symbol, 0)));
+    let mut by_name: Vec<_> = ranks.iter_mut().collect();
+    by_name.sort_unstable();
+    by_name.into_iter().zip(0..).for_each(|((_, rank), place)| *rank = place);
+
+    let mut keys: Vec<(Time, u32, u32)> = Vec::with_capacity(rows.len());
+    for run in runs() {
+        let rank = ranks[&run[0].symbol];
+        keys.extend(run.iter().zip(keys.len() as u32..).map(|(row, place)| (row.time, rank, place)));
+    }
+    keys.par_sort_by_key(|&(time, rank, _)| (time, rank));
+    keys.into_iter().map(|(.., place)| place as usize)
 }
 
 fn check_spacing(rows: &[Row], marks: &[Mark], period: Period) -> Result<(), Refusal> {

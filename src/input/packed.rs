@@ -146,7 +146,7 @@ impl Packed {
 
     #[inline(always)]
     pub fn push(&mut self, entry: &mut Entry, phase: Option<Phase>, tags: Tags) {
-        let (time, form) = match entry.stamp {
+        let (time, form) = match *entry.stamp {
             Stamp::Date(time) => (time, Form::Date),
             Stamp::Local(time) => (time, Form::Local),
             Stamp::Instant { utc, offset_seconds } => {

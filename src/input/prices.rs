@@ -85,7 +85,7 @@ fn bar(entry: &Entry) -> Result<Bar, Refusal> {
         (Some(low), _) if close < low * (1.0 - STRAY) => Err(refuse(Field::Close, close, "below the low")),
         (_, Some(high)) if close > high * (1.0 + STRAY) => Err(refuse(Field::Close, close, "above the high")),
         _ => Ok(Bar {
-            stamp: entry.stamp,
+            stamp: *entry.stamp,
             open: open.into(),
             high: Number::from(high.map(|high| high.max(close))),
             low: Number::from(low.map(|low| low.min(close))),

@@ -54,7 +54,7 @@ pub struct Entry<'a> {
     pub series: &'a Series,
     pub record: Record<'a>,
     pub origin: Origin,
-    pub stamp: Stamp,
+    pub stamp: &'a Stamp,
     pub symbol: Symbol,
     format: Format,
     values: [Number; Field::ALL.len()],
@@ -208,7 +208,7 @@ impl<'a, S: Sink> Walker<'a, S> {
         }
         let origin = Origin { row: self.haul.rows + 1, line: record.line };
         match self.stamp(record) {
-            Ok(stamp) => self.read_row(record, stamp, origin),
+            Ok(ref stamp) => self.read_row(record, stamp, origin),
             Err(refusal) if is_keyed => Err(refusal),
             Err(_) if is_repeated_header(self.plan, record) || is_remark(self.plan, record) => {
                 self.haul.not_data.add(record.line);
@@ -235,7 +235,7 @@ impl<'a, S: Sink> Walker<'a, S> {
     }
 
     #[inline(always)]
-    fn read_row(&mut self, record: Record, stamp: Stamp, origin: Origin) -> Result<(), Refusal> {
+    fn read_row(&mut self, record: Record, stamp: &Stamp, origin: Origin) -> Result<(), Refusal> {
         self.check_width(record)?;
         self.haul.rows += 1;
         let (plan, format, entries_before) = (self.plan, self.format, self.haul.entries);

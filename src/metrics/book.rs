@@ -29,6 +29,11 @@ pub fn scorable(kind: Kind, rows: &[Row]) -> Scorable<'_> {
     Scorable { kind, rows, last_outcome }
 }
 
+/// About how many periods the rows make, for setting memory aside.
+pub fn expected_periods(rows: &[Row]) -> usize {
+    rows.chunk_by(|a, b| a.time == b.time).next_back().map_or(0, |last| rows.len() / last.len())
+}
+
 #[derive(Clone)]
 pub struct Scorable<'a> {
     kind: Kind,

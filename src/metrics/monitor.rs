@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use super::book::{Book, Scored, scorable};
+use super::book::{Book, Scored, expected_periods, scorable};
 use super::calendar::Calendar;
 use super::catalog::{Scope, View};
 use super::detector::{Backtest, Budget, Detector};
@@ -34,14 +34,15 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    /// Takes in the backtest, and returns its scored periods too.
+    /// Takes in the backtest, and returns its scored periods too, with room for the live ones.
     pub fn start<'a>(settings: &Settings, history: &'a History, budget: Budget) -> (Self, Vec<Scored<'a>>) {
         let kind = settings.kind;
         let budget = budget_for(kind, budget);
         let calendar = Calendar::of(settings, history);
         let mut book = Book::new(settings, calendar.periods_per_year, &history.backtest);
         let mut feed = Feed::new(settings, &calendar);
-        let mut periods = Vec::with_capacity(history.backtest.len().min(1 << 16));
+        let mut periods =
+            Vec::with_capacity(expected_periods(&history.backtest) + expected_periods(&history.live));
         for rows in scorable(kind, &history.backtest) {
             periods.push(book.score(
                 rows,
@@ -52,7 +53,7 @@ impl Monitor {
 
         feed.lookahead.go_live(history.summary.as_ref(), &calendar);
 
-        let mut window = Sliding::new(calendar.window as usize);
+        let mut window = Sliding::new(calendar.window as usize).with_room(periods.capacity());
         let last_window = &periods[periods.len().saturating_sub(calendar.window as usize)..];
         let rolling = last_window.iter().fold(Tally::default(), |_, period| window.push(period.point));
         let backtest =

@@ -73,7 +73,6 @@ pub fn health(subject: &Subject) -> Health {
     let Subject { settings, history, policy, .. } = *subject;
     let (mut fold, mut periods) = Fold::start(subject);
     let live_from = periods.len();
-    periods.reserve(history.live.len().min(1 << 16));
     periods.extend(scorable(settings.kind, &history.live).map(|rows| fold.step(rows)));
     fold.finish();
 
@@ -163,6 +162,7 @@ impl Record<'_> {
             pnl: &self.pnl[range],
             census: Census::of(self.settings.kind, rows.into_iter().flatten()),
             backtest_pnl: &self.pnl[..self.live_from],
+            touch_rates: Default::default(),
         }
     }
 }

@@ -34,7 +34,18 @@ pub struct Test {
 
 /// Zero for no values.
 pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len().max(1) as f64
+    sum_of(values, |value| value) / values.len().max(1) as f64
+}
+
+/// Adds in several lanes at once, since each addition would otherwise wait for the last.
+#[inline]
+pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, value)| *lane += term(*value));
+    }
+    lanes.into_iter().chain(rest.iter().map(|value| term(*value))).sum()
 }
 
 /// `f64::max` in one instruction, for where `kept` is never NaN.

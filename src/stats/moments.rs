@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Undefined;
+use super::{Undefined, mean, sum_of};
 
 /// Spread below this share of the mean is rounding error.
 const FLAT: f64 = 1e-12;
@@ -15,16 +15,20 @@ pub struct Moments {
     pub squares: f64,
 }
 
+impl FromIterator<f64> for Moments {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        Self::of(&values.into_iter().collect::<Vec<_>>())
+    }
+}
+
 impl Moments {
     pub fn one(value: f64) -> Self {
         Self { count: 1.0, mean: value, squares: 0.0 }
     }
 
-    pub fn of(values: impl IntoIterator<Item = f64, IntoIter: Clone>) -> Self {
-        let values = values.into_iter();
-        let (count, sum) = values.clone().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-        let mean = if count > 0.0 { sum / count } else { 0.0 };
-        Self { count, mean, squares: values.map(|value| (value - mean).powi(2)).sum() }
+    pub fn of(values: &[f64]) -> Self {
+        let mean = mean(values);
+        Self { count: values.len() as f64, mean, squares: sum_of(values, |value| (value - mean).powi(2)) }
     }
 
     #[inline]
@@ -77,12 +81,10 @@ pub struct Shape {
 }
 
 pub fn shape(values: &[f64]) -> Result<Shape, Undefined> {
-    let moments = Moments::of(values.iter().copied());
+    let moments = Moments::of(values);
     Undefined::unless(moments.variance()? > 0.0, "every value is the same")?;
-    let (third, fourth) = values.iter().fold((0.0, 0.0), |(third, fourth), value| {
-        let gap = value - moments.mean;
-        (third + gap.powi(3), fourth + gap.powi(4))
-    });
+    let third = sum_of(values, |value| (value - moments.mean).powi(3));
+    let fourth = sum_of(values, |value| (value - moments.mean).powi(4));
     let variance = moments.squares / moments.count;
     Ok(Shape {
         skew: third / moments.count / variance.powf(1.5),

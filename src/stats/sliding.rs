@@ -33,6 +33,12 @@ impl<S: Summary> Sliding<S> {
         Self { width, items: VecDeque::new(), older: 0, suffixes: Vec::new(), newer: S::default() }
     }
 
+    /// Sets memory aside for this many items to come.
+    pub fn with_room(mut self, items: usize) -> Self {
+        self.items.reserve_exact(items.min(self.width));
+        self
+    }
+
     /// Adds an item, and returns the summary of the window that ends with it.
     #[inline(always)]
     pub fn push(&mut self, item: S::Item) -> S {

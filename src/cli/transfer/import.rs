@@ -182,7 +182,7 @@ impl PriceFile {
             options.columns.iter().filter(is_used).map(|choice| ("column", Some(choice.to_string()))),
         );
         let bars = upload.prices.values().map(Vec::len).sum();
-        Ok(Some(Self { bytes, query, layout: upload.layout, bars }))
+        Ok(Some(Self { bytes: bytes.into(), query, layout: upload.layout, bars }))
     }
 
     fn send(self, remote: &Remote) -> anyhow::Result<Receipt> {

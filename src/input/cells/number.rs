@@ -53,9 +53,15 @@ pub fn shift_point(value: impl Display, places: i32) -> f64 {
 /// A finite number, if the text is one under this decimal mark.
 #[inline(always)]
 pub fn parse(text: &str, mark: DecimalMark) -> Option<Amount> {
-    match fast_float2::parse::<f64, _>(text) {
-        Ok(value) if mark == DecimalMark::Point || !text.contains('.') => {
-            value.is_finite().then_some(Amount::Plain(value))
+    // A return's sign is a coin toss, so a branch on it is costly.
+    let is_negative = text.as_bytes().first() == Some(&b'-');
+    let digits = &text.as_bytes()[usize::from(is_negative)..];
+    match fast_float2::parse::<f64, _>(digits) {
+        Ok(size)
+            if !matches!(digits[0], b'-' | b'+') && (mark == DecimalMark::Point || !text.contains('.')) =>
+        {
+            size.is_finite()
+                .then_some(Amount::Plain(f64::from_bits(size.to_bits() | u64::from(is_negative) << 63)))
         }
         _ => parse_any(text, mark),
     }

@@ -53,6 +53,7 @@ pub struct Unordered {
 }
 
 impl Unordered {
+    #[inline(always)]
     pub fn date(self, order: DateOrder) -> Option<Time> {
         match (order, self.parts) {
             (DateOrder::Dmy, [day, month, year])

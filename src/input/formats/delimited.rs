@@ -110,7 +110,7 @@ fn scan(text: &str, separator: u8, mut line: u32, visit: &mut Visit) -> Result<(
     let mut start = 0;
     while start < bytes.len() {
         cells.clear();
-        let mut end =
+        let (mut end, count) =
             split_line(text, start, &mut specials, &mut cells).map_err(|it| it.line(line.into()))?;
         let (flow, lines) = if bytes.get(end) == Some(&b'"') {
             let reader = quoted.get_or_insert_with(|| QuotedLines::new(separator));
@@ -121,7 +121,7 @@ fn scan(text: &str, separator: u8, mut line: u32, visit: &mut Visit) -> Result<(
             let inner_lines = memchr::memchr_iter(b'\n', &bytes[start..end]).count() as u32;
             (visit(Record { cells: &cells, line })?, 1 + inner_lines)
         } else {
-            (visit(Record { cells: &cells, line })?, 1)
+            (visit(Record { cells: &cells[..count], line })?, 1)
         };
         if flow.is_break() {
             break;
@@ -132,14 +132,14 @@ fn scan(text: &str, separator: u8, mut line: u32, visit: &mut Visit) -> Result<(
     Ok(())
 }
 
-/// Adds the cells up to the next line end or quote, and gives its place.
+/// Adds the cells up to the next line end or quote, and gives its place and their number.
 #[inline(never)]
 fn split_line<'a>(
     text: &'a str,
     start: usize,
     specials: &mut Specials,
     cells: &mut Vec<Cell<'a>>,
-) -> Result<usize, Refusal> {
+) -> Result<(usize, usize), Refusal> {
     let (mut rest, separator) = (&text[start..], specials.separator);
     loop {
         let end = specials.next();
@@ -150,7 +150,7 @@ fn split_line<'a>(
         }
         // The mask tells the compiler that this is a character of one byte.
         match rest.strip_prefix(char::from(separator & 0x7f)) {
-            None => return Ok(end),
+            None => return Ok((end, cells.len())),
             Some(_) if cells.len() >= MAX_COLUMNS => return Err(too_many_columns()),
             Some(after) => rest = after,
         }
@@ -264,4 +264,34 @@ impl QuotedLines {
 fn open_quote() -> Refusal {
     Refusal::invalid("invalid_csv", "a quotation mark opens a cell and is not closed")
         .remedy("close it, or write a quotation mark inside a quoted cell twice")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn what_the_csv_library_writes_is_split_again_wherever_the_blocks_end(
+            records in prop::collection::vec(prop::collection::vec("([aé]([aé,\"\n]?[a日]){0,40})?", 2..5), 1..12),
+            terminator in prop::sample::select(&[csv::Terminator::CRLF, csv::Terminator::Any(b'\n')][..]),
+            is_ended in any::<bool>(),
+        ) {
+            let mut writer = csv::WriterBuilder::new().flexible(true).terminator(terminator).from_writer(Vec::new());
+            records.iter().for_each(|record| writer.write_record(record).unwrap());
+            let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+            let mut read = Vec::new();
+            scan(if is_ended { &text } else { text.trim_end() }, b',', 1, &mut |record| {
+                read.push(record.cells.iter().map(Cell::to_string).collect::<Vec<_>>());
+                Ok(ControlFlow::Continue(()))
+            })
+            .unwrap();
+            prop_assert_eq!(read, records);
+        }
+    }
 }

@@ -65,7 +65,7 @@ fn paths<'a>(sample: &Sample<'a>) -> Paths<'a> {
 }
 
 fn average(values: Vec<f64>) -> Value {
-    Moments::of(values).average()
+    Moments::of(&values).average()
 }
 
 fn total_r2(sample: &Sample) -> Value {

@@ -102,7 +102,7 @@ fn prediction(sample: &Sample, row: &Row) -> Option<(f64, f64)> {
 
 fn mae(sample: &Sample) -> Value {
     let predictions = scored_rows(sample.periods).filter_map(|row| prediction(sample, row));
-    Moments::of(predictions.map(|(predicted, realised)| (realised - predicted).abs())).average()
+    Moments::from_iter(predictions.map(|(predicted, realised)| (realised - predicted).abs())).average()
 }
 
 /// Each symbol's mean is of its returns that had ended by then, in this scope or before; zero at first.

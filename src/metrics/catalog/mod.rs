@@ -15,6 +15,8 @@ mod returns;
 mod target;
 mod unit;
 
+use std::cell::OnceCell;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -123,7 +125,6 @@ impl View<'_> {
 }
 
 /// One scope in full, for what running sums cannot give.
-#[derive(Clone, Copy)]
 pub struct Sample<'a> {
     pub view: View<'a>,
     pub settings: &'a Settings,
@@ -137,6 +138,8 @@ pub struct Sample<'a> {
     pub census: Census,
     /// The P&L of each period of the backtest.
     pub backtest_pnl: &'a [f64],
+    /// Starts empty. Two metrics share it, since it takes a look at every window of prices.
+    pub touch_rates: OnceCell<target::TouchRates>,
 }
 
 #[derive(Clone, Copy)]

@@ -83,7 +83,7 @@ fn beside_benchmark(sample: &Sample) -> Result<(Vec<f64>, Vec<f64>), Undefined> 
     for period in sample.periods.iter().filter(|period| period.rows.iter().any(|row| row.benchmark.is_some()))
     {
         let given = period.rows.iter().filter_map(|row| row.benchmark.get());
-        benchmark.push(Moments::of(given.map(|value| units.to_fraction(value))).mean / horizon);
+        benchmark.push(Moments::from_iter(given.map(|value| units.to_fraction(value))).mean / horizon);
         pnl.push(period.point.pnl);
     }
     Undefined::unless(!pnl.is_empty(), NO_BENCHMARK).map(|()| (benchmark, pnl))
@@ -101,7 +101,7 @@ fn alpha(sample: &Sample) -> Value {
 fn information_ratio(sample: &Sample) -> Value {
     let (benchmark, pnl) = beside_benchmark(sample)?;
     let active: Vec<f64> = pnl.iter().zip(benchmark).map(|(pnl, benchmark)| pnl - benchmark).collect();
-    let plain = Moments::of(active.iter().copied()).variance()?;
+    let plain = Moments::of(&active).variance()?;
     Undefined::unless(plain > 0.0, "the P&L never strays from the benchmark")?;
     let variance = long_run_variance(&active, sample.view.lags(), Kernel::Uniform).max(plain);
     Ok(mean(&active) * (sample.view.year() / variance).sqrt())

@@ -70,7 +70,7 @@ impl Trial {
 
 /// The long-run over the plain variance of a first-order autoregression, where one is clearly seen.
 fn persistence(scores: &[f64]) -> f64 {
-    let Moments { count, mean, squares } = Moments::of(scores.iter().copied());
+    let Moments { count, mean, squares } = Moments::of(scores);
     let correlation =
         scores.windows(2).map(|pair| (pair[0] - mean) * (pair[1] - mean)).sum::<f64>() / squares;
     if correlation > 2.5 / count.sqrt() { (1.0 + correlation) / (1.0 - correlation.min(0.8)) } else { 1.0 }
@@ -170,7 +170,7 @@ impl Detector {
             });
 
         let jumps = (calls >= CALLS_FOR_SHARP).then(|| {
-            let usual = Moments::of(
+            let usual = Moments::from_iter(
                 scaled
                     .iter()
                     .filter(|it| it.in_market)

@@ -5,6 +5,7 @@
 //! periods above its own correlation: an honest forecast knows its own period best.
 
 use serde::{Deserialize, Serialize};
+use wide::{f32x4, u32x4};
 
 use crate::domain::{BacktestSummary, Kind, Settings, Symbol, Units};
 use crate::metrics::calendar::Calendar;
@@ -89,7 +90,7 @@ impl Lookahead {
         self.sums = Sums::empty(self.sums.kind, self.sums.units, self.sums.horizon, self.sums.honest);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn suspect(&self) -> Result<Suspect, Undefined> {
         match (self.backtest, self.sums.suspect()) {
             (Some(backtest), live) => Ok(live.map_or(backtest, |live| backtest.or_worse(live))),
@@ -187,6 +188,7 @@ impl Sums {
         }
     }
 
+    #[inline(always)]
     fn suspect(&self) -> Result<Suspect, Undefined> {
         Undefined::unless_enough(LEAST_PERIODS, self.periods)?;
         Undefined::unless(self.outcomes.variance()? > 0.0, "the returns do not vary")?;
@@ -274,14 +276,12 @@ impl Sums {
 #[inline(always)]
 fn place_of_largest(sums: &ByLag) -> usize {
     const PLACE: u32 = (LAGS as u32).next_power_of_two() - 1;
-    let placed: ByLag =
-        std::array::from_fn(|lag| f32::from_bits((sums[lag].abs().to_bits() | PLACE) ^ lag as u32));
-    let larger = |a: f32, b: f32| if a > b { a } else { b };
-    let lanes = placed
-        .as_chunks::<4>()
-        .0
-        .iter()
-        .fold([0.0; 4], |most, sizes| std::array::from_fn(|i| larger(sizes[i], most[i])));
-    let largest = lanes.into_iter().fold(0.0, larger);
-    ((!largest.to_bits() & PLACE) as usize).min(LAGS - 1)
+    let mut lanes = f32x4::ZERO;
+    for (sums, first) in sums.as_chunks().0.iter().zip((0..).step_by(4)) {
+        let places = u32x4::from_array([first, first + 1, first + 2, first + 3]);
+        let sizes = f32x4::from_array(*sums).abs().to_bits() | u32x4::splat(PLACE);
+        lanes = lanes.fast_max(f32x4::from_bits(sizes ^ places));
+    }
+    let largest = lanes.to_array().map(f32::to_bits).into_iter().fold(0, u32::max);
+    ((!largest & PLACE) as usize).min(LAGS - 1)
 }

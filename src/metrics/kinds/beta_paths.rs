@@ -83,6 +83,6 @@ impl<'a> Paths<'a> {
 
 /// Divides by n.
 pub fn spread(values: &[f64]) -> Result<f64, Undefined> {
-    let moments = Moments::of(values.iter().copied());
+    let moments = Moments::of(values);
     moments.average().map(|_| (moments.squares / moments.count).sqrt())
 }

@@ -61,7 +61,8 @@ pub fn spares_rows_before(
 /// The prices of a model's symbols, gathered into its periods.
 pub struct Tracks {
     period: Period,
-    tracks: HashMap<(Symbol, i64), Track>,
+    /// By symbol, then by offset within the step, of which there is mostly one.
+    tracks: HashMap<Symbol, Vec<Track>>,
 }
 
 impl Tracks {
@@ -72,26 +73,29 @@ impl Tracks {
 
     fn new(settings: &Settings, history: &History, prices: &Prices) -> Self {
         let period = settings.period();
-        let mut forecast_times: HashMap<(Symbol, i64), Vec<Time>> = HashMap::default();
+        let mut forecast_times: HashMap<(&Symbol, i64), Vec<Time>> = HashMap::default();
         for row in history.backtest.iter().chain(&history.live).filter(|row| row.is_call()) {
-            forecast_times.entry(track_key(period, row)).or_default().push(row.time);
+            forecast_times
+                .entry((&row.symbol, track::grid_offset(period, row.time)))
+                .or_default()
+                .push(row.time);
         }
-        let symbols: BTreeSet<&Symbol> = forecast_times.keys().map(|(symbol, _)| symbol).collect();
-        let tracks = forecast_times.iter().filter_map(|(key @ (symbol, offset), times)| {
-            let bars = bars_for(symbol, symbols.len() == 1, prices)?;
-            Some((key.clone(), Track::new(settings, *offset, bars, times)))
-        });
-        Self { period, tracks: tracks.collect() }
+        let symbols: BTreeSet<&Symbol> = forecast_times.keys().map(|(symbol, _)| *symbol).collect();
+        let mut tracks: HashMap<Symbol, Vec<Track>> = HashMap::default();
+        for (&(symbol, offset), times) in &forecast_times {
+            if let Some(bars) = bars_for(symbol, symbols.len() == 1, prices) {
+                tracks.entry(symbol.clone()).or_default().push(Track::new(settings, offset, bars, times));
+            }
+        }
+        Self { period, tracks }
     }
 
     /// The `periods` periods from a row's time on, if all of them and the one before have closed.
     pub fn window(&self, row: &Row, periods: u32) -> Option<Window<'_>> {
-        self.tracks.get(&track_key(self.period, row))?.window(row.time, periods as usize)
+        let offset = track::grid_offset(self.period, row.time);
+        let track = self.tracks.get(&row.symbol)?.iter().find(|track| track.offset == offset)?;
+        track.window(row.time, periods as usize)
     }
-}
-
-fn track_key(period: Period, row: &Row) -> (Symbol, i64) {
-    (row.symbol.clone(), track::grid_offset(period, row.time))
 }
 
 /// A model's only symbol also takes prices with no symbol, and one with no name takes a lone symbol's.

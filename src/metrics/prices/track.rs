@@ -50,7 +50,7 @@ pub fn grid_offset(period: Period, time: Time) -> i64 {
 
 pub struct Track {
     period: Period,
-    offset: i64,
+    pub offset: i64,
     steps: Vec<Step>,
     /// The step after the one that the last window opened with. Rows come in order, so it is mostly the next asked for.
     next: Cell<usize>,

@@ -1,7 +1,8 @@
 //! One model's metrics by year, symbol or tag.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -48,14 +49,14 @@ pub fn breakdown(
             ("symbol".to_owned(), symbols(&Scoring::new(&settings, &as_positions(&scoring), None))?)
         }
         "symbol" => ("symbol".to_owned(), symbols(&scoring)?),
-        "tag" | "tags" => {
-            let labels = |row: &Row| row.tags.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            ("tag".to_owned(), split(&scoring, labels)?)
-        }
+        "tag" | "tags" => (
+            "tag".to_owned(),
+            split(&scoring, |row| row.tags.iter(), |(name, value)| format!("{name}={value}"))?,
+        ),
         _ => {
             let name = tag_name(history, by.trim())?;
-            let label = |row: &Row| vec![row.tags.get(name).unwrap_or_default().to_owned()];
-            (format!("tag.{name}"), split(&scoring, label)?)
+            let groups = split(&scoring, |row| [row.tags.get(name).unwrap_or_default()], str::to_owned)?;
+            (format!("tag.{name}"), groups)
         }
     };
     Ok(Breakdown { model: id.clone(), by, items })
@@ -95,18 +96,20 @@ fn years(scoring: &Scoring) -> Vec<Group> {
 }
 
 fn symbols(scoring: &Scoring) -> Result<Vec<Group>, Refusal> {
-    split(scoring, |row| vec![row.symbol.as_str().to_owned()])
+    split(scoring, |row| [row.symbol.as_str()], str::to_owned)
 }
 
 /// Scores the rows with each label as a model of their own.
-fn split(scoring: &Scoring, labels: impl Fn(&Row) -> Vec<String>) -> Result<Vec<Group>, Refusal> {
+fn split<'a, L: Hash + Eq, I: IntoIterator<Item = L>>(
+    scoring: &Scoring<'a>,
+    labels: impl Fn(&'a Row) -> I,
+    name: impl Fn(L) -> String,
+) -> Result<Vec<Group>, Refusal> {
     let settings = scoring.settings;
-    let mut parts: BTreeMap<String, [Vec<Row>; 2]> = BTreeMap::new();
+    let mut parts: HashMap<L, [Vec<&Row>; 2]> = HashMap::default();
     for (index, (_, periods)) in phases(scoring).into_iter().enumerate() {
         for row in periods.iter().flat_map(|period| period.rows).filter(|row| is_scored(settings.kind, row)) {
-            labels(row)
-                .into_iter()
-                .for_each(|label| parts.entry(label).or_default()[index].push(row.clone()));
+            labels(row).into_iter().for_each(|label| parts.entry(label).or_default()[index].push(row));
             if parts.len() > MOST_GROUPS {
                 let refusal = Refusal::invalid("too_many_groups", format!("more than {MOST_GROUPS} groups"));
                 return Err(refusal.field("by").remedy("name a tag with fewer values, as in tag.NAME"));
@@ -114,7 +117,9 @@ fn split(scoring: &Scoring, labels: impl Fn(&Row) -> Vec<String>) -> Result<Vec<
         }
     }
     let mut groups = Vec::new();
-    for (name, [backtest, live]) in &parts {
+    for (label, rows) in parts {
+        let (name, [backtest, live]) =
+            (&name(label), &rows.map(|rows| rows.into_iter().cloned().collect::<Vec<_>>()));
         let mut book = Book::new(settings, scoring.monitor.calendar.periods_per_year, backtest);
         for (phase, rows) in [(Phase::Backtest, backtest), (Phase::Live, live)] {
             let periods: Vec<_> =
@@ -122,7 +127,7 @@ fn split(scoring: &Scoring, labels: impl Fn(&Row) -> Vec<String>) -> Result<Vec<
             groups.extend((!periods.is_empty()).then(|| group(scoring, name, phase, &periods)));
         }
     }
-    groups.sort_by_key(|group| group.phase);
+    groups.sort_by(|a, b| (a.phase, &a.group).cmp(&(b.phase, &b.group)));
     Ok(groups)
 }
 

@@ -58,7 +58,7 @@ impl Side<'_> {
         let returns = |side: &Self, index: usize| {
             let settings = side.entrant.settings;
             let scored = side.periods[index].rows.iter().filter(|row| is_scored(settings.kind, row));
-            Moments::of(
+            Moments::from_iter(
                 scored.filter_map(|row| row.realised.get()).map(|value| settings.units().to_fraction(value)),
             )
         };
@@ -73,7 +73,7 @@ impl Side<'_> {
             has_pnl(self.entrant.settings.kind),
             "a beta compares only with a beta for the same stock",
         )?;
-        let moments = Moments::of(self.pnl.iter().copied());
+        let moments = Moments::of(&self.pnl);
         let variance = moments.variance()?;
         Undefined::unless(variance > 0.0, "the returns of one do not vary")
             .map(|()| (moments.mean, variance.sqrt()))

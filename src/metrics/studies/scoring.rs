@@ -73,6 +73,7 @@ impl<'a> Scoring<'a> {
             pnl: &pnl,
             census: catalog::Census::of(self.settings.kind, periods.iter().flat_map(|period| period.rows)),
             backtest_pnl: &[],
+            touch_rates: Default::default(),
         };
         let (mut metrics, mut undefined) = Measured::default();
         for metric in keys.iter().filter_map(|key| catalog::find(Scope::Live, key)) {

@@ -172,3 +172,21 @@ fn policy_test_runs_examples_and_says_which_fail() {
         assert!(code == 2 && error.contains(complaint), "{error}");
     }
 }
+
+#[test]
+fn or_needs_no_space_after_it() {
+    for when in [
+        "'live.drawdown > 0.5 or(live.drawdown) > 0.05'",
+        "\"live.drawdown > 0.5 Or\\nlive.drawdown > 0.05\"",
+    ] {
+        assert_eq!(changes(&judged(&rule(when, ""), &[0.0, -0.1], &[])), [(2, Status::Review)], "{when}");
+    }
+}
+
+#[test]
+fn only_a_rule_that_is_left_makes_a_policy_heed_the_detector() {
+    let heeds = |text: &str| Policy::parse("mine", text).unwrap().heeds_detector();
+    assert!(heeds("extends = 'default'\nwithout = ['edge_fading']"));
+    assert!(!heeds("extends = 'default'\nwithout = ['edge_gone', 'edge_fading']"));
+    assert!(!heeds(&rule("'live.drawdown > 0.1'", "message = 'At {decay.evidence}.'")));
+}

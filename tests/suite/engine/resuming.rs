@@ -59,6 +59,11 @@ proptest! {
                 let tail = &history.live[history.live.partition_point(|row| row.time < saved.resume_from)..];
                 rules::resume(saved, &settings, &policy, &decisions, tail)
             });
+            // Only a decision, or a last period that new rows have reopened, calls for a replay.
+            let may_resume = saved.as_ref().is_some_and(|saved| {
+                number != reinstate_after + 1 && replayed.standing.last_period >= Some(saved.resume_from)
+            });
+            prop_assert_eq!(resumed.is_some(), may_resume);
             if let Some(resumed) = resumed {
                 prop_assert_eq!(&resumed.standing, &replayed.standing);
                 prop_assert!(resumed.checkpoint == replayed.checkpoint);

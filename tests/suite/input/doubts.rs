@@ -101,3 +101,21 @@ fn an_hour_that_the_clocks_repeat_is_summer_time_and_then_winter_time() {
     let twice = table(["2024-11-02 01:30", "2024-11-03 01:30", "2024-11-03 01:30"].into_iter());
     assert_eq!(rows_with(twice, "", new_york()), ["2024-11-02 f=1", "2024-11-03 f=1"]);
 }
+
+#[test]
+fn two_digit_dates_whose_last_part_alone_changes_need_their_order() {
+    let year_ends = || table(["31/12/19", "31/12/20", "31/12/21"].into_iter());
+    assert_eq!(refusal(year_ends()).code, "ambiguous_date");
+    assert_eq!(rows_with(year_ends(), "date_order=dmy", json!({}))[2], "2021-12-31 f=1");
+    assert_eq!(rows(table(["24-03-28", "24-03-29", "24-04-01"].into_iter()))[2], "2024-04-01 f=1");
+}
+
+#[test]
+fn a_label_beside_wrapped_rows_is_refused_but_a_count_is_not() {
+    let beside = |entry| format!(r#"{{"rows": [{{"time": "2024-03-06", "forecast": 1}}], {entry}}}"#);
+    for label in [r#""symbol": "AAPL""#, r#""Model": "m""#, r#""phase": "backtest""#, r#""tags": {}"#] {
+        assert_eq!(refusal(beside(label)).code, "misplaced_key", "{label}");
+    }
+    assert_eq!(rows(beside(r#""count": 1"#)), ["2024-03-06 f=1"]);
+    assert_eq!(rows(r#"{"data": "2024-03-06", "forecast": 1}"#), ["2024-03-06 f=1"]);
+}

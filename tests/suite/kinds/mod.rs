@@ -1,5 +1,6 @@
 //! Every kind of forecast, prices, and the studies. tests/reference checks their figures against other tools.
 
+mod beta;
 mod cohort;
 mod demo;
 mod diebold_mariano;
