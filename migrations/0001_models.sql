@@ -57,7 +57,7 @@ CREATE TABLE edgewatch.progress (
     backtest_end timestamptz,
     live_start   timestamptz,
     live_end     timestamptz,
-    -- No later live row has an outcome, so a verdict need not read the forecasts that wait beyond it.
+    -- The last live row with an outcome. A verdict need not read the forecasts that wait beyond it.
     outcome_end  timestamptz,
     -- Whether such forecasts need no evaluation at all. They do under a pause, or with outcomes from prices.
     awaits_outcomes boolean NOT NULL DEFAULT false,

@@ -47,6 +47,7 @@ impl Service {
             progress.logged -= retraction::delete_live(conn, model.key, time, symbol).await?;
 
             let loaded = self.load_since(conn, vec![(listed, Time::MIN)]).await?.remove(0);
+            progress.outcome_end = retraction::outcome_end(conn, model.key).await?;
             progress.live_start = loaded.history.live.first().map(|row| row.time);
             progress.live_end = loaded.history.live.last().map(|row| row.time);
             let (last_scored, mut moved) = off_thread(move || {

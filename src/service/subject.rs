@@ -71,21 +71,16 @@ impl Service {
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        self.load_until(conn, wanted, |_| Time::MAX).await
+        self.load_spans(conn, wanted, all_since).await
     }
 
-    /// Leaves out the forecasts that wait beyond the last posted outcome: they change no verdict.
+    /// Leaves out the rows that change no verdict.
     pub(super) async fn load_for_verdicts(
         &self,
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
     ) -> Result<Vec<LoadedModel>> {
-        let last_outcome = |Model { settings, progress, .. }: &Model| match settings.outcomes {
-            // A retraction can leave the mark behind, where a backtest may since have been put.
-            Outcomes::Posted => progress.outcome_end.max(progress.backtest_end).unwrap_or(Time::MIN),
-            Outcomes::Prices => Time::MAX,
-        };
-        let mut loaded = self.load_until(conn, wanted, last_outcome).await?;
+        let mut loaded = self.load_spans(conn, wanted, judged_since).await?;
         for LoadedModel { listed, history, .. } in
             loaded.iter_mut().filter(|model| model.history.live.is_empty())
         {
@@ -96,16 +91,13 @@ impl Service {
     }
 
     /// Each model with its rows from the time given on. Every history that is judged is read here.
-    async fn load_until(
+    async fn load_spans(
         &self,
         conn: &mut PgConnection,
         wanted: Vec<(Listed, Time)>,
-        until: fn(&Model) -> Time,
+        span: fn(&Model, Time) -> Span,
     ) -> Result<Vec<LoadedModel>> {
-        let span = |(Listed { model, .. }, since): &(Listed, Time)| {
-            Span::between(model.key, rows_needed_from(&model.settings, *since), until(model))
-        };
-        let spans: Vec<_> = wanted.iter().map(span).collect();
+        let spans: Vec<_> = wanted.iter().map(|(listed, since)| span(&listed.model, *since)).collect();
         let mut rows = observations::read(conn, &spans).await?;
         let models: Vec<_> = wanted.iter().map(|(listed, _)| &listed.model).collect();
         let mut decided = decisions::read(conn, &models).await?;
@@ -125,6 +117,21 @@ impl Service {
         }
         derive_outcomes(conn, loaded).await
     }
+}
+
+fn all_since(model: &Model, since: Time) -> Span {
+    Span::between(model.key, rows_needed_from(&model.settings, since), Time::MAX)
+}
+
+/// A row that waits for a posted outcome matters only in the last period that has one, which it holds
+/// open. This also spares reading the first revision of every row that was filled in.
+fn judged_since(model: &Model, since: Time) -> Span {
+    if model.settings.outcomes == Outcomes::Prices {
+        return all_since(model, since);
+    }
+    let end = model.progress.outcome_end.or(model.progress.backtest_end).unwrap_or(Time::MIN);
+    let pending_from = model.progress.outcome_end.unwrap_or(Time::MIN);
+    Span { pending_from, ..Span::between(model.key, since, end) }
 }
 
 fn split(mut entries: Vec<Entry>) -> History {

@@ -21,6 +21,12 @@ pub async fn delete_live(
     Ok(query.execute(conn).await?.rows_affected() as i64)
 }
 
+/// The time of the last live row that has a posted outcome.
+pub async fn outcome_end(conn: &mut PgConnection, model: ModelKey) -> sqlx::Result<Option<Time>> {
+    let sql = "SELECT max(time) FROM observation_log WHERE model IN (SELECT $1::int) AND live AND realised IS NOT NULL";
+    sqlx::query_scalar(sql).bind(model).fetch_one(conn).await
+}
+
 /// Moves the anchors that lie after `last` to it.
 pub async fn reanchor(conn: &mut PgConnection, model: ModelKey, last: Option<Time>) -> sqlx::Result<()> {
     let sql = "UPDATE decisions SET anchor = $2::timestamptz

@@ -44,7 +44,7 @@ pub fn spans(model: ModelKey, progress: &Progress, admitted: &Admitted) -> Vec<S
         } else {
             ((first.time, first.symbol.clone()), (last.time, last.symbol.clone()))
         };
-        (first.0 <= last_stored).then_some(Span { model, first, last, most: None })
+        (first.0 <= last_stored).then_some(Span::new(model, first, last))
     };
     let mut spans = Vec::new();
     for rows in [&admitted.backtest.rows, &admitted.live.rows] {

@@ -48,6 +48,12 @@ pub enum Answer {
     Doubtful,
 }
 
+impl Answer {
+    fn found_rows(&self) -> bool {
+        matches!(self, Self::Stored(receipt) if receipt.unchanged > 0)
+    }
+}
+
 type Request = (Arc<Job>, oneshot::Sender<Result<Answer>>);
 
 /// Each model belongs to one of a few lanes, so that one lane works while another waits for the disk.
@@ -172,7 +178,9 @@ impl Queue {
             match judge_in_turn(known, jobs, &share.places, &mut answers) {
                 Some(append) => appends.push(append),
                 // With nothing to write, no statement would show that the remembered rows still stand.
-                None if !share.is_read && !share.spans.is_empty() => unsure.push(*key),
+                None if !share.is_read && share.places.iter().any(|&place| answers[place].found_rows()) => {
+                    unsure.push(*key)
+                }
                 None => {}
             }
             known.stretch.trim(room);

@@ -18,17 +18,18 @@ pub struct Span {
     pub last: (Time, Symbol),
     /// Stops after this many entries of the log, even between two revisions of a row.
     pub most: Option<i64>,
+    /// Before this time, only rows that have an outcome are given.
+    pub pending_from: Time,
 }
 
 impl Span {
+    pub fn new(model: ModelKey, first: (Time, Symbol), last: (Time, Symbol)) -> Self {
+        Self { model, first, last, most: None, pending_from: Time::MIN }
+    }
+
     /// Every symbol at these times and between them.
     pub fn between(model: ModelKey, first: Time, last: Time) -> Self {
-        Self {
-            model,
-            first: (first, Symbol::default()),
-            last: (Time(last.0 + 1), Symbol::default()),
-            most: None,
-        }
+        Self::new(model, (first, Symbol::default()), (Time(last.0 + 1), Symbol::default()))
     }
 
     /// A time and symbol past even the month that holds the last time.
@@ -54,12 +55,14 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
     citus::await_workers(conn).await?;
     // The inner ORDER BY also keeps this a loop of index scans, whatever the planner believes of sizes.
     let sql = "SELECT o.*
-               FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[], $6::bigint[])
-                    AS u (model, first_time, first_symbol, last_time, last_symbol, most)
+               FROM unnest($1::int[], $2::timestamptz[], $3::text[], $4::timestamptz[], $5::text[],
+                           $6::bigint[], $7::timestamptz[])
+                    AS u (model, first_time, first_symbol, last_time, last_symbol, most, pending_from)
                CROSS JOIN LATERAL (
                    SELECT * FROM observation_log
                    WHERE model = u.model AND (time, symbol) >= (u.first_time, u.first_symbol)
                                          AND (time, symbol) <= (u.last_time, u.last_symbol)
+                                         AND (realised IS NOT NULL OR time >= u.pending_from)
                    ORDER BY time, symbol, revision";
     // Without its filter, Citus would ask every shard.
     let end = if citus::is_in_use() { ") o WHERE o.model = ANY($1)" } else { " LIMIT u.most) o" };
@@ -70,6 +73,7 @@ pub async fn read(conn: &mut PgConnection, spans: &[Span]) -> sqlx::Result<HashM
         .bind(column(spans, |span| span.last.0))
         .bind(column(spans, |span| span.last.1.as_str()))
         .bind(column(spans, |span| span.most))
+        .bind(column(spans, |span| span.pending_from))
         .fetch(conn);
     let mut decoder = Decoder::default();
     while let Some(row) = rows.try_next().await? {

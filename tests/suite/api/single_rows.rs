@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use super::fixtures::{Calls, WARM, day, receipt};
+use super::fixtures::{Calls, WARM, day, long, receipt};
 use crate::support::{Server, wait_until};
 
 const FIELDS: [&str; 2] = ["forecast", "realised"];
@@ -44,7 +44,7 @@ fn every_answer_is_the_one_that_a_plain_map_of_rows_gives() {
             let (field, value) =
                 (random.random_range(0..2), if random.random_bool(0.1) { 0.02 } else { 0.01 });
             let reply = server.post(
-                &format!("{path}/returns"),
+                &format!("{path}/returns?wait={}", random.random_bool(0.1)),
                 json!({"time": time, "symbol": symbol, FIELDS[field]: value}),
             );
             match &mut expected.entry(key).or_default()[field] {
@@ -70,6 +70,19 @@ fn a_retracted_forecast_is_stored_again_when_it_is_sent_again() {
     assert_eq!(server.send("m", forecast()), receipt(1, 0));
     server.replica().delete(&format!("/v1/models/m/observations?time={}", day(0))).ok();
     assert_eq!(server.send("m", forecast()), receipt(1, 0));
+}
+
+#[test]
+fn a_row_that_was_read_ahead_is_not_taken_on_trust() {
+    let server = Server::start();
+    server.create("m", json!({"period": "1d"}));
+    let forecast = |number, forecast: i32| json!({"time": day(number), "forecast": forecast});
+    server.send("m", long(0, &[0.01]));
+    // A post that waits goes round the writer, which then meets its row only by reading ahead.
+    server.post("/v1/models/m/forecasts?wait=true", forecast(1, 1)).ok();
+    assert_eq!(server.send("m", long(0, &[0.01])), receipt(0, 1));
+    server.post("/v1/models/m/forecasts?correct=true", forecast(1, -1)).ok();
+    server.post("/v1/models/m/forecasts", forecast(1, 1)).problem(409);
 }
 
 #[test]

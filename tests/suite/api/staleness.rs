@@ -66,6 +66,10 @@ fn silence_is_announced_once_and_so_is_its_end() {
 fn a_model_with_only_forecasts_is_silent_after_its_last_one() {
     let server = Server::start();
     server.create("m", json!({"period": "1s"}));
+    let mistake = "2024-03-04T00:00:00Z";
+    server.send("m", json!({"time": mistake, "forecast": 1, "realised": 0.01}));
+    server.delete(&format!("/v1/models/m/observations?time={mistake}")).ok();
+    server.verdict("m");
     let is_current = "SELECT count(*) FROM standings WHERE standing ->> 'feed' = 'current'";
     wait_until("the model to be current", || {
         let now = Utc::now().duration_trunc(TimeDelta::seconds(1)).unwrap();
