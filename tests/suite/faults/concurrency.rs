@@ -2,22 +2,25 @@
 
 use std::sync::Barrier;
 
+use chrono::{Days, NaiveDate};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use super::scale;
-use crate::api::fixtures::{Calls, check, day, judgement};
+use crate::api::fixtures::{Calls, check, judgement};
 use crate::support::{Api, Server};
 
 /// A model that is right on 60% of days in its first half and 35% in its second.
 fn fading(model: &str, days: usize, random: &mut ChaCha8Rng) -> Vec<Value> {
+    // Early enough that no outcome lies in the future, where one out of order would be refused.
+    let start = NaiveDate::from_ymd_opt(1990, 1, 1).unwrap();
     let row = |number| {
         let forecast = if random.random() { 1.0 } else { -1.0 };
         let hit = random.random_bool(if number < days / 2 { 0.6 } else { 0.35 });
         let realised = f64::from(random.random_range(1..200)) / 1e4 * if hit { forecast } else { -forecast };
-        json!({"model": model, "time": day(number), "forecast": forecast, "realised": realised})
+        json!({"model": model, "time": start + Days::new(number as u64), "forecast": forecast, "realised": realised})
     };
     (0..days).map(row).collect()
 }
