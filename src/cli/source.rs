@@ -219,7 +219,6 @@ pub fn check_one_backtest(rows: &input::Admitted, summary: Option<BacktestSummar
     Err(origin.blame(refusal).field("summary").remedy("leave out one of the two"))
 }
 
-/// A file's bytes, or standard input's for `-`.
 /// `sharpe=1.2,periods=1260`, or the same as a JSON object.
 pub fn summary(text: &str) -> Result<BacktestSummary, Refusal> {
     let entry = |pair: &str| {

@@ -5,6 +5,7 @@ use chrono_tz::Tz;
 use foldhash::HashMap;
 
 use super::packed::Mark;
+use super::period::distinct;
 use crate::domain::{Row, Stamp, Time};
 
 /// Where a series gives a repeated reading twice, makes the later of the two an instant in winter time.
@@ -27,9 +28,7 @@ pub fn tell_apart(rows: &mut [Row], marks: &mut [Mark], zone: Tz) {
     if later.is_empty() {
         return;
     }
-    let mut times: Vec<Time> = rows.iter().map(|row| row.time).collect();
-    times.sort_unstable();
-    times.dedup();
+    let times = distinct(rows.iter().map(|row| row.time).collect());
     for (index, offset) in later {
         let time = rows[index].time;
         let before = |hours: i64| times.partition_point(|other| other.0 < time.0 + hours * Time::HOUR);

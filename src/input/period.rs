@@ -99,7 +99,7 @@ fn within_a_day(rows: &[Row], marks: &[Mark], timezone: Option<Tz>) -> Option<Pe
     })
 }
 
-fn distinct(mut times: Vec<Time>) -> Vec<Time> {
+pub(super) fn distinct(mut times: Vec<Time>) -> Vec<Time> {
     times.sort_unstable();
     times.dedup();
     times

@@ -18,7 +18,6 @@ use crate::store::audit;
 use crate::store::prices::{self, Quote};
 
 const BARS_A_STATEMENT: usize = 20_000;
-const CORRECTIONS_AN_ENTRY: usize = 100;
 
 /// One bar, as it is posted and read back.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -187,7 +186,7 @@ async fn write(
             prices::update(conn, &updates).await?;
         }
         let entries: Vec<_> =
-            corrections.chunks(CORRECTIONS_AN_ENTRY).map(|bars| (None, json!({"bars": bars}))).collect();
+            corrections.chunks(audit::ROWS_AN_ENTRY).map(|bars| (None, json!({"bars": bars}))).collect();
         audit::record_many(conn, &caller.name, "prices.corrected", &entries).await?;
     }
     Ok((stored, changed))

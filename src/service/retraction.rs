@@ -15,8 +15,6 @@ use crate::store::observations::{self, Append, Entry, Span};
 use crate::store::progress::{self, FROM_THE_START};
 use crate::store::{audit, retraction};
 
-const ROWS_AN_ENTRY: usize = 100;
-
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
 pub struct Retracted {
     /// Rows removed.
@@ -69,7 +67,7 @@ impl Service {
             progress::mark_for_replay(conn, &[model.key]).await?;
             let rows: Vec<_> = old.iter().map(|entry| exported(&model, entry)).collect();
             let entries: Vec<_> =
-                rows.chunks(ROWS_AN_ENTRY).map(|rows| (Some(id), json!({"rows": rows}))).collect();
+                rows.chunks(audit::ROWS_AN_ENTRY).map(|rows| (Some(id), json!({"rows": rows}))).collect();
             audit::record_many(conn, &caller.name, "rows.retracted", &entries).await?;
             Ok(Retracted { retracted: old.len(), reanchored: moved.len() })
         };

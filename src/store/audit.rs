@@ -8,6 +8,9 @@ use utoipa::ToSchema;
 
 use crate::domain::ModelId;
 
+/// A change to many rows is split among entries of this many.
+pub const ROWS_AN_ENTRY: usize = 100;
+
 #[derive(Debug, Clone, Serialize, ToSchema, sqlx::FromRow)]
 pub struct AuditEntry {
     pub id: i64,

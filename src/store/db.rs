@@ -74,10 +74,6 @@ impl Db {
         Ok(conn.close().await?)
     }
 
-    pub fn pool(&self) -> &PgPool {
-        &self.pool
-    }
-
     pub async fn close(&self) {
         tokio::time::timeout(self.deadline, self.pool.close()).await.ok();
     }

@@ -15,7 +15,7 @@ use crate::cli::flags::{ReadFlags, SettingFlags};
 use crate::cli::health::count_statuses;
 use crate::cli::output::{Output, counted, listing};
 use crate::cli::remote::{self, Remote, RemoteFlags, path_with};
-use crate::cli::source::{self};
+use crate::cli::source;
 use crate::cli::{policy, progress, terminal};
 use crate::domain::{BacktestSummary, Kind, ModelId, Period, PeriodTime, Stamp, Status};
 use crate::input::{self, ColumnChoice, Layout, ReadOptions};

@@ -97,7 +97,8 @@ impl BetaScorer {
         let (mut saved, mut squared_moves) = (0.0, 0.0);
         for leg in legs {
             let Some(exposure) = Exposure::of(leg.row, self.units) else { continue };
-            errors.record(exposure.beta * exposure.market, exposure.stock);
+            let (predicted, realised) = exposure.prediction(exposure.beta);
+            errors.record(predicted, realised);
             if let Some(fixed) =
                 self.statics.entry(leg.row.symbol.clone()).or_default().before(&exposure, is_live)
             {

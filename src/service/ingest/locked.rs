@@ -20,8 +20,6 @@ use crate::store::{ModelKey, audit};
 
 /// More rows than this for one model are evaluated with the replays, where they delay no fresh row.
 const HISTORY_ROWS: usize = 5000;
-/// Corrections to one model are split among audit entries of this many rows.
-const CORRECTIONS_AN_ENTRY: usize = 100;
 /// What a model costs beside its rows, in rows, when a deadline is set.
 const ROWS_A_MODEL: usize = 10;
 
@@ -185,6 +183,6 @@ fn describe_corrections<'a>(model: &'a Model, changes: &'a Changes) -> impl Iter
         let shown = |row| Exported { model: &model.id, period: model.settings.period(), phase: *phase, row };
         json!({"old": shown(old), "new": shown(new)})
     };
-    let chunks = changes.corrected.chunks(CORRECTIONS_AN_ENTRY);
+    let chunks = changes.corrected.chunks(audit::ROWS_AN_ENTRY);
     chunks.map(move |chunk| json!({"rows": chunk.iter().map(describe).collect::<Vec<_>>()}))
 }

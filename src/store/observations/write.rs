@@ -68,7 +68,7 @@ async fn advance(
     appends: &[Append],
     entries: &[(ModelKey, &Entry)],
 ) -> sqlx::Result<Vec<Written>> {
-    // In a select list, `unnest` keeps no table of its values, which halves the cost of a small group.
+    // In a select list, `unnest` keeps no table of its values, which makes a small group cheaper.
     // Forecasts past the last outcome leave a verdict as it stands, unless the scheduler has said otherwise.
     let sql = "
         WITH moved AS (
