@@ -64,6 +64,24 @@ impl AccountEntry {
     pub fn date(&self, timezone: Option<Tz>) -> Time {
         self.time.place(Period::Day, timezone)
     }
+
+    /// A trade or a cash flow has none without an id.
+    pub fn identity(&self, timezone: Option<Tz>) -> Option<EntryIdentity<'_>> {
+        match self.kind {
+            EntryKind::Mark => Some(EntryIdentity::Mark {
+                instant: self.time.instant(timezone),
+                is_date: self.time.is_date(),
+            }),
+            kind => self.id.as_deref().map(|id| EntryIdentity::Id(kind, id)),
+        }
+    }
+}
+
+/// Two entries of an account that share this are versions of one entry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum EntryIdentity<'a> {
+    Id(EntryKind, &'a str),
+    Mark { instant: Time, is_date: bool },
 }
 
 /// As it is posted, without the fields that are empty.

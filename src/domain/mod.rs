@@ -90,7 +90,7 @@ mod version;
 
 pub use account::{Account, AccountActivity, AccountDay, CashFlow, Mark, StoredAccounts, Trade, TradeTotals};
 pub use counting::{count, counted};
-pub use entry::{AccountEntry, EntryKind};
+pub use entry::{AccountEntry, EntryIdentity, EntryKind};
 pub use event::{Event, EventData, EventType};
 pub use model::{BacktestSummary, History, JudgedReturn, Kind, ModelId, Outcomes, Units, policy_name};
 pub use period::Period;

@@ -48,21 +48,6 @@ pub struct Matcher<'a> {
     pub correct: bool,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
-    Id(EntryKind, &'a str),
-    Mark { instant: Time, is_date: bool },
-}
-
-fn identity(entry: &AccountEntry, timezone: Option<Tz>) -> Option<Identity<'_>> {
-    match entry.kind {
-        EntryKind::Mark => {
-            Some(Identity::Mark { instant: entry.time.instant(timezone), is_date: entry.time.is_date() })
-        }
-        kind => entry.id.as_deref().map(|id| Identity::Id(kind, id)),
-    }
-}
-
 /// A field in which two versions of an entry disagree.
 struct Difference {
     field: &'static str,
@@ -206,7 +191,7 @@ impl Matcher<'_> {
             partners: vec![None; incoming.len()],
             is_taken: vec![false; stored.len()],
         };
-        pairs.join(|entry| identity(entry, timezone), |entry| identity(entry, timezone));
+        pairs.join(|entry| entry.identity(timezone), |entry| entry.identity(timezone));
         if source == EntrySource::Post || pairs.is_taken.iter().all(|is_taken| *is_taken) {
             return Ok(pairs.partners);
         }
@@ -273,7 +258,7 @@ pub(super) fn drop_repeats(entries: &mut Vec<AccountEntry>, timezone: Option<Tz>
     let named = entries.iter().filter(|entry| entry.id.is_some()).count();
     let (mut seen, mut repeats) = (HashMap::<_, &AccountEntry>::with_capacity(named), Vec::new());
     for (place, entry) in entries.iter().enumerate() {
-        match identity(entry, timezone).map(|identity| seen.entry(identity)) {
+        match entry.identity(timezone).map(|identity| seen.entry(identity)) {
             None => {}
             Some(Entry::Vacant(slot)) => drop(slot.insert(entry)),
             Some(Entry::Occupied(first)) => match strict.difference(first.get(), entry, Time::SECOND) {

@@ -17,7 +17,7 @@ pub struct SummedAccount {
 }
 
 /// Adds the rows of `accounts`, the backtest's first, to a history that holds only what was posted.
-/// Gives the course of the live account.
+/// Gives the course of the live account, before its first day.
 pub fn add_accounts(
     history: &mut History,
     accounts: &[SummedAccount],
@@ -29,10 +29,11 @@ pub fn add_accounts(
     {
         let balance = starting_balance(balance.or(settings.balance))?;
         let weekends = (history.backtest.len() > 1).then(|| Calendar::of(settings, history).trades_weekends);
-        let (course, returns) = Course::through(days, balance, settings, weekends)?;
+        let mut course = Course::start(days, balance, settings, weekends);
+        live_course = (*account == Phase::Live).then_some(course);
+        let returns = course.through(days.iter().copied())?;
         let mut rows: Vec<Row> = returns.into_iter().map(|day| day.row(settings)).collect();
         if *account == Phase::Live {
-            live_course = Some(course);
             history.live = rows.split_off(rows.partition_point(|row| Some(row.time) < *live_from));
         }
         if history.backtest.is_empty() && history.summary.is_none() {

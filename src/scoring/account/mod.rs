@@ -1,14 +1,14 @@
 //! An account's daily returns.
 //!
 //! [`days`] sums the trades, cash flows and marks of each date, and a [`Course`] follows the balance through
-//! those dates. A server stores the sums, so that a new trade needs only its own date summed again.
+//! those dates. A server stores the sums, and adds a new trade to those of its own date: see [`RunningDay`].
 
 mod days;
 mod history;
 mod returns;
 mod week;
 
-pub use days::days;
+pub use days::{RunningDay, days};
 pub use history::{SummedAccount, add_accounts, add_companions};
 pub use returns::{Course, DailyReturn, starting_balance};
 
@@ -18,7 +18,7 @@ use crate::domain::{Account, Kind, Outcomes, Period, Refusal, Settings};
 pub fn daily_returns(account: &Account, settings: &Settings) -> Result<Vec<DailyReturn>, Refusal> {
     let balance = starting_balance(account.balance.or(settings.balance))?;
     let days = days(&account.clone().into_entries(), settings.timezone);
-    Ok(Course::through(&days, balance, settings, None)?.1)
+    Course::start(&days, balance, settings, None).through(days)
 }
 
 /// Refuses the settings that an account's daily returns cannot be judged under.

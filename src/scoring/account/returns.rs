@@ -42,61 +42,50 @@ pub fn starting_balance(known: Option<f64>) -> Result<f64, Refusal> {
     })
 }
 
-/// How far an account's returns are known. A further day, or the last one again, needs no earlier day.
+/// How far an account's returns are known. A further day needs no earlier one.
 #[derive(Debug, Clone, Copy)]
 pub struct Course {
     trades_weekends: bool,
     /// Whether a setting or the backtest says that, rather than the account's own days.
     is_week_given: bool,
-    last_date: Option<Time>,
-    before_last_date: Reached,
-    now: Reached,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Reached {
     funds: Funds,
     week: WeekCount,
     last_return: Option<Time>,
 }
 
 impl Course {
-    /// Gives one return for each trading day from the first trade or mark to the last. A day with no trade is a zero.
+    /// The course before the first of an account's days.
     ///
     /// `weekends` says whether the model's backtest has weekend days, if it has a backtest.
-    pub fn through(
-        days: &[AccountDay],
-        balance: f64,
-        settings: &Settings,
-        weekends: Option<bool>,
-    ) -> Result<(Self, Vec<DailyReturn>), Refusal> {
+    pub fn start(days: &[AccountDay], balance: f64, settings: &Settings, weekends: Option<bool>) -> Self {
         let given = settings.periods_per_year.map(|year| year > MOST_WEEKDAYS_A_YEAR).or(weekends);
         let counted = || days.iter().fold(WeekCount::default(), WeekCount::with).trades_weekends();
-        let funds = Funds { balance, open_profit: 0.0, highest: balance };
-        let start = Reached { funds, week: WeekCount::default(), last_return: None };
-        let mut course = Self {
+        Self {
             trades_weekends: given.unwrap_or_else(counted),
             is_week_given: given.is_some(),
-            last_date: None,
-            before_last_date: start,
-            now: start,
-        };
-        let mut returns = Vec::with_capacity(days.len());
-        days.iter().try_for_each(|day| course.advance(day, &mut returns))?;
-        Ok((course, returns))
+            funds: Funds { balance, open_profit: 0.0, highest: balance },
+            week: WeekCount::default(),
+            last_return: None,
+        }
     }
 
-    /// Takes in a later day, or new sums for the last one. Adds its return, and a zero for each idle day before it.
-    pub fn advance(&mut self, day: &AccountDay, returns: &mut Vec<DailyReturn>) -> Result<(), Refusal> {
-        if self.last_date.replace(day.date) == Some(day.date) {
-            self.now = self.before_last_date;
-        }
-        self.before_last_date = self.now;
-        let (Reached { funds, week, last_return }, weekends) = (&mut self.now, self.trades_weekends);
+    /// Takes in the next days. Gives one return for each trading day up to their last trade or mark. A day with no
+    /// trade is a zero.
+    pub fn through(
+        &mut self,
+        days: impl IntoIterator<Item = AccountDay>,
+    ) -> Result<Vec<DailyReturn>, Refusal> {
+        let mut days = days.into_iter();
+        let mut returns = Vec::with_capacity(days.size_hint().0);
+        days.try_for_each(|day| self.advance(&day, &mut returns)).map(|()| returns)
+    }
+
+    fn advance(&mut self, day: &AccountDay, returns: &mut Vec<DailyReturn>) -> Result<(), Refusal> {
+        let Self { funds, week, last_return, trades_weekends: weekends, .. } = self;
         *week = week.with(day);
         let fraction = funds.advance(day)?;
         // A mark that is sent every day of the week does not make a shut market's weekend a trading day.
-        let is_shut = day.date.is_weekend() && !weekends && fraction == 0.0;
+        let is_shut = day.date.is_weekend() && !*weekends && fraction == 0.0;
         if day.trades.count == 0 && (day.marked.is_none() || is_shut) {
             return Ok(());
         }
@@ -104,7 +93,7 @@ impl Course {
             check_gap(last, day.date)?;
             let idle = (last.day() + 1..day.date.day()).map(|day| Time(day * Time::DAY));
             let zero = |date| DailyReturn { date, fraction: 0.0, activity: AccountActivity::default() };
-            returns.extend(idle.filter(|date| weekends || !date.is_weekend()).map(zero));
+            returns.extend(idle.filter(|date| *weekends || !date.is_weekend()).map(zero));
         }
         returns.push(DailyReturn { date: day.date, fraction, activity: day.activity() });
         Ok(())
@@ -112,7 +101,7 @@ impl Course {
 
     /// False once the days show another trading week than the earlier returns were given for.
     pub fn keeps_its_week(&self) -> bool {
-        self.is_week_given || self.now.week.trades_weekends() == self.trades_weekends
+        self.is_week_given || self.week.trades_weekends() == self.trades_weekends
     }
 }
 

@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 
 use super::derivation::Derivation;
 use super::ledger::{AccountChange, AccountLedger};
-use super::tail::Tail;
+use super::tail::{Tail, open_dates};
 use crate::domain::{History, Phase, Time};
 use crate::store::accounts::entries::{self, ALL_TIMES, EntriesByAccount, StoredEntry};
 use crate::store::accounts::{AccountKey, days};
@@ -44,10 +44,7 @@ pub async fn tails(conn: &mut PgConnection, models: &[&Model]) -> sqlx::Result<V
     let derivations = derivations(conn, models, posted_end).await?;
     let live_key = |model: &Model| keys_of(model)[Phase::Live as usize];
     let last_dates = models.iter().zip(&derivations).flat_map(|(model, derivation)| {
-        spans_around(
-            live_key(model),
-            derivation.days[Phase::Live as usize].last().map(|day| day.date).into_iter(),
-        )
+        spans_around(live_key(model), open_dates(&derivation.days[Phase::Live as usize]))
     });
     let mut found = entries::within(conn, &last_dates.collect::<Vec<_>>()).await?;
     let tail = |(model, derivation): (&&Model, Derivation)| {

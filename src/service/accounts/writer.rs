@@ -3,7 +3,6 @@
 //! It takes no locks while it judges. It remembers each account's [`Tail`], and the statement skips any model whose
 //! version has moved since. A post that does more than add to a tail is left to an import.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::Utc;
@@ -26,8 +25,12 @@ use crate::store::{ModelKey, is_taken_key, progress};
 
 /// How many entries a lane remembers. An entry takes about 150 bytes.
 const MOST_REMEMBERED: u64 = 200_000;
+/// The rest of a tail takes as much memory as this many entries.
+const OWN_WEIGHT: u64 = 16;
 /// The rows of the histories that one group reads to learn their tails, well within the database timeout.
 const ROWS_A_GROUP: usize = 100_000;
+/// The most entries that a tail's dates are reckoned to have.
+const ENTRIES_A_TAIL: usize = 5000;
 
 /// Entries for one model's live account.
 pub struct EntryPost {
@@ -49,7 +52,7 @@ impl EntryPost {
 }
 
 pub struct TailWriter {
-    tails: Cache<ModelKey, Tail, ByEntries>,
+    tails: Cache<ModelKey, Box<Tail>, ByEntries>,
 }
 
 impl Default for TailWriter {
@@ -61,16 +64,16 @@ impl Default for TailWriter {
 #[derive(Clone)]
 struct ByEntries;
 
-impl Weighter<ModelKey, Tail> for ByEntries {
-    fn weight(&self, _: &ModelKey, tail: &Tail) -> u64 {
-        1 + tail.entries.len() as u64
+impl Weighter<ModelKey, Box<Tail>> for ByEntries {
+    fn weight(&self, _: &ModelKey, tail: &Box<Tail>) -> u64 {
+        OWN_WEIGHT + tail.latest_entries.len() as u64
     }
 }
 
 /// One model's part of a group.
 struct Share {
-    /// As it will be once the additions are written.
-    tail: Tail,
+    /// Taken out of the lane's memory, and as it will be once the additions are written.
+    tail: Box<Tail>,
     additions: Additions,
     /// Where the posts that it took are in the group.
     places: Vec<usize>,
@@ -96,17 +99,26 @@ impl Committer for TailWriter {
             // One model's taken id must not send the others' posts to imports.
             None => write_apart(conn, service, &shares).await?,
         };
-        for (Share { mut tail, places, .. }, is_written) in shares.into_iter().zip(is_written) {
+        for (Share { mut tail, additions, places }, is_written) in shares.into_iter().zip(is_written) {
             if is_written == Some(true) {
-                tail.progress.version += 1;
-                self.tails.insert(tail.model, tail);
+                tail.keep();
             } else {
+                tail.take_back(additions);
                 let answer = is_written.map_or(Answer::Doubtful, |_| Answer::Busy);
                 places.into_iter().for_each(|place| answers[place] = answer.clone());
             }
+            self.tails.insert(tail.model, tail);
         }
-        let unstored = posts.iter().zip(&answers).filter(|(_, answer)| !matches!(answer, Answer::Stored(_)));
-        self.forget_if_moved(conn, unstored.map(|(post, _)| post.model.key).collect()).await?;
+        // Nothing has yet shown that the tails of the other posts are current.
+        let adds_nothing = |answer: &Answer| !matches!(answer, Answer::Stored(receipt) if receipt.stored > 0);
+        let unsure: Vec<_> =
+            posts.iter().zip(&mut answers).filter(|(_, answer)| adds_nothing(answer)).collect();
+        self.forget_if_moved(conn, unsure.iter().map(|(post, _)| post.model.key).collect()).await?;
+        for (post, answer) in unsure {
+            if matches!(answer, Answer::Stored(_)) && !self.tails.contains_key(&post.model.key) {
+                *answer = Answer::Busy;
+            }
+        }
         Ok(answers)
     }
 }
@@ -129,30 +141,40 @@ impl TailWriter {
         let (models, mut rows) = (models::find(conn, &unknown).await?, 0);
         let (now, later): (Vec<_>, Vec<_>) = models.iter().partition(|model| {
             let is_within = rows < ROWS_A_GROUP;
-            rows += model.progress.rows();
+            rows += model.size().min(model.progress.rows() + ENTRIES_A_TAIL);
             is_within
         });
-        load::tails(conn, &now).await?.into_iter().for_each(|tail| self.tails.insert(tail.model, tail));
+        load::tails(conn, &now)
+            .await?
+            .into_iter()
+            .for_each(|tail| self.tails.insert(tail.model, Box::new(tail)));
         Ok(later.into_iter().map(|model| model.key).collect())
     }
 
     /// Judges each post against what the earlier ones add, and fills in the answers of those that it takes.
-    fn judge(&self, posts: &[&EntryPost], answers: &mut [Answer]) -> Vec<Share> {
-        let (now, mut shares) = (Utc::now().into(), BTreeMap::new());
-        for (place, EntryPost { model, plan }) in posts.iter().enumerate() {
-            let Some(tail) =
-                self.tails.get(&model.key).filter(|it| it.progress.epoch == model.progress.epoch)
-            else {
-                continue;
-            };
-            let blank = || Share { tail: tail.clone(), additions: Additions::default(), places: Vec::new() };
-            let share = shares.entry(model.key).or_insert_with(blank);
-            if let Some(receipt) = share.tail.add(plan, &model.settings, now, &mut share.additions) {
-                answers[place] = Answer::Stored(receipt);
-                share.places.push(place);
+    fn judge(&mut self, posts: &[&EntryPost], answers: &mut [Answer]) -> Vec<Share> {
+        let (now, mut shares) = (Utc::now().into(), Vec::with_capacity(posts.len()));
+        let mut by_model = Vec::from_iter(0..posts.len());
+        by_model.sort_by_key(|&place| posts[place].model.key);
+        for own in by_model.chunk_by(|&one, &next| posts[one].model.key == posts[next].model.key) {
+            let Some((key, mut tail)) = self.tails.remove(&posts[own[0]].model.key) else { continue };
+            let (mut additions, mut places) = (tail.begin(), Vec::new());
+            for &place in own {
+                let EntryPost { model, plan } = posts[place];
+                if tail.progress.epoch == model.progress.epoch
+                    && let Some(receipt) = tail.add(plan, &model.settings, now, &mut additions)
+                {
+                    answers[place] = Answer::Stored(receipt);
+                    places.push(place);
+                }
+            }
+            if additions.entries.is_empty() {
+                self.tails.insert(key, tail);
+            } else {
+                shares.push(Share { tail, additions, places });
             }
         }
-        shares.into_values().filter(|share| !share.places.is_empty()).collect()
+        shares
     }
 
     /// A model that was only locked, as it is while its verdict is saved, keeps its tail.
