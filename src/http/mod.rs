@@ -28,12 +28,15 @@ mod tradingview;
 mod versions;
 mod webhooks;
 
+use std::panic::AssertUnwindSafe;
+
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
-use tower_http::catch_panic::CatchPanicLayer;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use problem::Problem;
@@ -75,7 +78,15 @@ pub fn router(service: Service) -> Router {
             );
             dashboard::stray(&service, parts, problem).await
         })
-        .layer(CatchPanicLayer::custom(|_| Problem::internal().into_response()))
-        .layer(axum::middleware::from_fn(prometheus::observe))
+        .layer(axum::middleware::from_fn(answer))
         .with_state(service)
+}
+
+/// Counts the request, and answers it even if its handler panics. Each further layer would cost every request.
+async fn answer(request: Request, next: Next) -> Response {
+    let observation = prometheus::Observation::start(&request);
+    let outcome = AssertUnwindSafe(next.run(request)).catch_unwind().await;
+    let response = outcome.unwrap_or_else(|_| Problem::internal().into_response());
+    observation.finish(response.status());
+    response
 }

@@ -1,19 +1,20 @@
 //! `/metrics`: this replica's counters, and gauges read from the database at each scrape.
 
 mod gauges;
+mod requests;
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::State;
 use axum::http::header;
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use metrics::{counter, describe_counter, describe_histogram, histogram};
+use axum::response::IntoResponse;
+use metrics::{describe_counter, describe_histogram};
 use metrics_exporter_prometheus::{BuildError, PrometheusBuilder, PrometheusHandle};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::requests::Observation;
 use super::problem::{MEDIA_TYPE, Problem};
 use crate::api::ProblemDocument;
 use crate::service::{Caller, Service};
@@ -49,20 +50,6 @@ pub fn install() -> Result<(), BuildError> {
         }
     });
     Ok(())
-}
-
-/// Counts and logs each request by its route's pattern: a path or query may hold a secret.
-pub async fn observe(request: Request, next: Next) -> Response {
-    let started = Instant::now();
-    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
-    let response = next.run(request).await;
-    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
-    let (status, seconds) = (response.status(), started.elapsed().as_secs_f64());
-    let labels = [("route", route.to_owned()), ("status", status.as_str().to_owned())];
-    counter!("edgewatch_http_requests_total", &labels).increment(1);
-    histogram!("edgewatch_http_request_duration_seconds", &labels[..1]).record(seconds);
-    tracing::debug!(%method, route, status = status.as_u16(), seconds, "request");
-    response
 }
 
 pub fn routes() -> OpenApiRouter<Service> {
