@@ -10,7 +10,7 @@ use super::{Caller, Error, LoadedModel, Result, Service};
 use crate::api::{Flags, HealthReply, Unscored, Verdict};
 use crate::domain::{ModelId, Phase, Settings, Stamp, Time, Version};
 use crate::rules::{self, Health, Subject};
-use crate::store::standings::{self, Listed};
+use crate::store::standings::Listed;
 use crate::store::{ModelKey, progress};
 
 /// How often a waiting request looks for the work of other replicas.
@@ -147,11 +147,8 @@ impl Service {
     pub async fn wait_for_verdicts(&self, ids: &[ModelId]) -> Result<()> {
         let wait = async {
             let db = self.db.sized(ids.len());
-            let found = db.run(async |conn| standings::by_ids(conn, ids).await).await?;
-            let lagging =
-                found.iter().map(|listed| &listed.model).filter(|model| model.progress.is_lagging());
-            let mut owed: foldhash::HashMap<_, _> =
-                lagging.map(|model| (model.key, model.progress.version)).collect();
+            let lagging = db.run(async |conn| progress::lagging(conn, ids).await).await?;
+            let mut owed: foldhash::HashMap<_, _> = lagging.into_iter().collect();
             if !owed.is_empty() {
                 // The replica that took the rows may be gone.
                 self.wake_scheduler();

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use sqlx::PgConnection;
 
 use super::{ModelKey, column};
-use crate::domain::{Phase, Row, Time};
+use crate::domain::{ModelId, Phase, Row, Time};
 
 /// As the earliest time changed, this asks for the whole history to be replayed.
 pub const FROM_THE_START: Time = Time::MIN;
@@ -67,6 +67,12 @@ pub async fn read(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<Ve
     let sql = "SELECT * FROM progress WHERE model = ANY($1)";
     let found: Vec<Keyed> = sqlx::query_as(sql).bind(keys).fetch_all(conn).await?;
     Ok(found.into_iter().map(|found| (found.model, found.progress)).collect())
+}
+
+/// Those of the models whose standings do not cover their versions, with those versions.
+pub async fn lagging(conn: &mut PgConnection, ids: &[ModelId]) -> sqlx::Result<Vec<(ModelKey, i64)>> {
+    let sql = "SELECT model, version FROM models JOIN progress ON model = key WHERE id = ANY($1) AND evaluated < version";
+    sqlx::query_as(sql).bind(ids).fetch_all(conn).await
 }
 
 /// Queues models to be evaluated from their first row, and voids any evaluation that is under way.
