@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Undefined, mean, sum_of};
+use super::{Undefined, mean, smaller, sum_of};
 
 /// Spread below this share of the mean is rounding error.
 const FLAT: f64 = 1e-12;
@@ -97,6 +97,6 @@ pub fn quantile(values: &mut [f64], share: f64) -> Result<f64, Undefined> {
     Undefined::unless_enough(1, values.len() as u64)?;
     let place = share * (values.len() - 1) as f64;
     let (_, &mut below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
-    let next = above.iter().copied().min_by(f64::total_cmp).unwrap_or(below);
+    let next = above.iter().copied().reduce(smaller).unwrap_or(below);
     Ok(below + (next - below) * place.fract())
 }
