@@ -25,4 +25,4 @@ pub use options::{ImportOptions, Source, parse_summary, parse_version, setting_f
 pub use plan::{BacktestChange, ModelPlan, plan_all};
 pub use setup::{SETUP_COLUMN, is_setup_column};
 pub use stored::StoredModel;
-pub use versions::{VersionPlan, period_start};
+pub use versions::{VersionPlan, is_named, period_start};

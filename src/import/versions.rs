@@ -223,7 +223,8 @@ pub fn period_start(period: Period, time: Time) -> PeriodTime {
 }
 
 /// A version with no label of its own goes by its number.
-fn is_named(version: &Version, label: &str) -> bool {
+/// Whether rows with this label belong to the version.
+pub fn is_named(version: &Version, label: &str) -> bool {
     version.label.as_ref().map_or(number_in(label) == Some(version.version), |own| own == label)
 }
 

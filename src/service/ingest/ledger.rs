@@ -67,6 +67,11 @@ pub fn spans(model: ModelKey, progress: &Progress, admitted: &Admitted) -> Vec<S
     spans
 }
 
+/// Whether a live batch's [`spans`] may hold far more rows than it has.
+pub fn may_span_much(Admitted { live, .. }: &Admitted) -> bool {
+    matches!(&live.rows[..], [first, .., last] if live.rows.len() > SEPARATE_LOOKUPS && first.time != last.time)
+}
+
 /// Whether two different times can fall in one period, as two dates of a month do.
 fn has_many_names(period: Period) -> bool {
     !matches!(period, Period::Day | Period::Event)

@@ -1,6 +1,6 @@
 //! Taking rows in.
 //!
-//! A few rows for one model go to the [`writer`], which commits many requests at once. Everything else, and
+//! [Small posts](small_posts) go to the [`writer`], which commits many requests at once. Everything else, and
 //! everything that the writer cannot settle, is planned as an import and stored by [`locked`], whose answer is
 //! final. Both judge rows by [`ledger`].
 
@@ -9,6 +9,7 @@ mod lateness;
 mod ledger;
 pub(super) mod locked;
 mod remembered;
+mod small_posts;
 pub mod tradingview;
 mod writer;
 
@@ -18,20 +19,21 @@ use bytes::Bytes;
 use quick_cache::sync::Cache;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::accounts::writer::{EntryPost, TailWriter};
+use super::accounts::writer::TailWriter;
 use super::import::ImportCall;
-use super::lanes::{Committer, Crowding, Lane, Lanes};
+use super::lanes::{Crowding, Lane, Lanes};
 use super::{Caller, Error, Result, Service, off_thread};
 use crate::api::Receipt;
 use crate::config::Config;
-use crate::domain::{EntryKind, ModelId, Phase, Refusal, RefusalKind, Role};
-use crate::import::{self, ImportOptions};
-use crate::input::{self, Limits, ModelUpload, ReadOptions, Split, Upload};
+use crate::domain::{EntryKind, ModelId, Refusal, RefusalKind, Role, Version};
+use crate::import::ImportOptions;
+use crate::input::{self, Limits, ReadOptions};
+use crate::store::ModelKey;
 use crate::store::models::{self, Model};
-use writer::{RowPost, RowWriter};
+use writer::RowWriter;
 
-/// The largest body that is parsed on an async thread and shares a commit with other requests.
-const FEW: Limits = Limits { bytes: 16 << 10, rows: 64 };
+/// How many batches may share commits at once, which keeps each commit brief.
+const BATCHES_AT_ONCE: usize = 16;
 /// The largest body that does not queue behind large uploads.
 const MODEST: Limits = Limits { bytes: 1 << 20, rows: 50_000 };
 /// A large upload takes one turn for each this many bytes, since its rows need several times the memory of its text.
@@ -56,9 +58,12 @@ pub struct IngestOptions {
 pub(super) struct Intake {
     /// May be out of date: the writers check each model's epoch.
     models: Cache<ModelId, Arc<Model>>,
+    /// Each model's last version, as of an epoch. It is read only for posts that give a label.
+    last_versions: Cache<(ModelKey, i64), Arc<Version>>,
     rows: Lanes<RowWriter>,
     entries: Lanes<TailWriter>,
     pub crowding: Crowding,
+    batch_turns: Arc<Semaphore>,
     modest_turns: Arc<Semaphore>,
     large_turns: Arc<Semaphore>,
 }
@@ -70,9 +75,11 @@ impl Intake {
         let (entries, entry_lanes) = Lanes::new(config.database.writers.get());
         let intake = Self {
             models: Cache::new(CACHED_MODELS),
+            last_versions: Cache::new(CACHED_MODELS),
             rows,
             entries,
             crowding: Crowding::default(),
+            batch_turns: Arc::new(Semaphore::new(BATCHES_AT_ONCE)),
             // Writers that wait for a lock must leave connections for readers.
             modest_turns: Arc::new(Semaphore::new(config.database.pool_size.get().div_ceil(4) as usize)),
             large_turns: Arc::new(Semaphore::new(config.limits.parallel_uploads.get())),
@@ -94,24 +101,10 @@ impl Service {
         if options.correct || options.create {
             caller.may_administer()?;
         }
-        let shares_a_commit = body.len() <= FEW.bytes && !(options.correct || options.wait);
-        let import = || ImportOptions {
-            model: target.cloned(),
-            entry_kind: options.entry_kind,
-            ..ImportOptions::default()
-        };
-        let receipt = match options.entry_kind {
-            _ if !shares_a_commit => None,
-            None => self.ingest_few(caller, target, &body, &options.read).await?,
-            Some(_) => {
-                let read = ReadOptions { limits: self.within_limits(FEW), ..options.read.clone() };
-                self.ingest_few_entries(&body, &ImportOptions { read, ..import() }).await?
-            }
-        };
-        if let Some(receipt) = receipt {
+        if let Some(receipt) = self.share_a_commit(caller, target, &body, &options).await? {
             return Ok(receipt);
         }
-        let import = import();
+        let import = import_options(target, &options);
         Box::pin(self.post_as_import(caller, body, import, options)).await
     }
 
@@ -154,88 +147,6 @@ impl Service {
             self.wait_for_verdicts(&models).await?;
         }
         Ok(receipt)
-    }
-
-    /// Tries to store a small body through the writer. `None` means that nothing was stored, and the locked path
-    /// must decide.
-    async fn ingest_few(
-        &self,
-        caller: &Caller,
-        target: Option<&ModelId>,
-        body: &[u8],
-        read: &ReadOptions,
-    ) -> Result<Option<Receipt>> {
-        let Some((model, upload, ignored)) = self.read_few(caller, target, body, read).await? else {
-            return Ok(None);
-        };
-        let admitted = input::admit(upload, &model.settings, Split::Only(Phase::Live)).ok();
-        let takes_rows = !model.accounts.is_some_and(|accounts| accounts.derives(Phase::Live));
-        let is_ready = takes_rows && model.settings.period.is_some() && model.archived_at.is_none();
-        let post = admitted.filter(|_| is_ready).map(|admitted| RowPost { model: model.clone(), admitted });
-        self.store_through(&self.intake.rows, &model, post.map(|post| (post, ignored))).await
-    }
-
-    /// As [`Self::ingest_few`], for trades, cash flows and marks.
-    async fn ingest_few_entries(&self, body: &[u8], options: &ImportOptions) -> Result<Option<Receipt>> {
-        let Some(id) = &options.model else { return Ok(None) };
-        let Some(model) = self.cached_model(id).await? else { return Ok(None) };
-        self.store_through(&self.intake.entries, &model, EntryPost::read(body, options, model.clone())).await
-    }
-
-    /// A post comes with the columns that it left unused. If it is not stored, its model may have been out of date.
-    async fn store_through<C: Committer>(
-        &self,
-        lanes: &Lanes<C>,
-        model: &Model,
-        post: Option<(C::Post, Vec<String>)>,
-    ) -> Result<Option<Receipt>> {
-        if let Some((post, ignored)) = post
-            && let Some(receipt) = lanes.store(model.key, post).await?
-        {
-            return Ok(Some(Receipt { ignored, ..receipt }));
-        }
-        self.forget_cached_model(&model.id);
-        Ok(None)
-    }
-
-    async fn read_few(
-        &self,
-        caller: &Caller,
-        target: Option<&ModelId>,
-        body: &[u8],
-        read: &ReadOptions,
-    ) -> Result<Option<(Arc<Model>, ModelUpload, Vec<String>)>> {
-        let limits = self.within_limits(FEW);
-        // An export brings settings too, and a label may start a version. Only an import can take those.
-        let is_plain = |upload: &Upload| {
-            !upload.layout.columns.iter().any(|it| import::is_setup_column(&it.name))
-                && !upload.models.iter().any(ModelUpload::has_version_labels)
-        };
-        let parse =
-            |kind| input::read(body, &ReadOptions { kind, limits, ..read.clone() }).ok().filter(is_plain);
-        if let Some(id) = target {
-            let Some(model) = self.cached_model(id).await? else { return Ok(None) };
-            let Some(upload) = parse(Some(model.settings.kind)) else { return Ok(None) };
-            let ignored = upload.layout.ignored();
-            return Ok(upload.single(id).ok().map(|upload| (model, upload, ignored)));
-        }
-        let Some((ignored, Ok([upload]))) =
-            parse(None).map(|upload| (upload.layout.ignored(), <[_; 1]>::try_from(upload.models)))
-        else {
-            return Ok(None);
-        };
-        let Some(id) = &upload.model else { return Ok(None) };
-        caller.may_write(id)?;
-        Ok(self.cached_model(id).await?.map(|model| (model, upload, ignored)))
-    }
-
-    async fn cached_model(&self, id: &ModelId) -> Result<Option<Arc<Model>>> {
-        if let Some(model) = self.intake.models.get(id) {
-            return Ok(Some(model));
-        }
-        // Rare paths are boxed, since every request would otherwise carry and copy their state.
-        let model = Box::pin(self.find_model(id)).await?.map(Arc::new);
-        Ok(model.inspect(|model| self.intake.models.insert(id.clone(), model.clone())))
     }
 
     pub(super) fn forget_cached_model(&self, id: &ModelId) {
@@ -283,6 +194,10 @@ impl Service {
         let count = body.len().div_ceil(BYTES_A_TURN).clamp(1, self.config.limits.parallel_uploads.get());
         attempt(limits, &self.intake.large_turns, count as u32).await
     }
+}
+
+fn import_options(target: Option<&ModelId>, options: &IngestOptions) -> ImportOptions {
+    ImportOptions { model: target.cloned(), entry_kind: options.entry_kind, ..ImportOptions::default() }
 }
 
 pub(super) fn count_stored(rows: usize) {

@@ -59,10 +59,15 @@ impl Committer for RowWriter {
         let mut shares = BTreeMap::<_, Share>::new();
         for (place, RowPost { model, admitted }) in posts.iter().enumerate() {
             let progress = self.known.get(&model.key).map(|known| &known.progress);
-            if let Some(progress) = progress.filter(|known| known.epoch == model.progress.epoch) {
+            let Some(progress) = progress.filter(|known| known.epoch == model.progress.epoch) else {
+                continue;
+            };
+            let spans = ledger::spans(model.key, progress, admitted);
+            // A long read would hold up the rest of the group, so that is left to an import.
+            if spans.is_empty() || !ledger::may_span_much(admitted) {
                 let share = shares.entry(model.key).or_default();
                 share.places.push(place);
-                share.spans.extend(ledger::spans(model.key, progress, admitted));
+                share.spans.extend(spans);
             }
         }
         let room = (REMEMBERED_ROWS / self.known.len().max(1)).clamp(1, REMEMBERED_A_MODEL);

@@ -1,4 +1,4 @@
-//! One row a post, which the service judges from what it remembers of a model.
+//! One row a post, or a few, which the service judges from what it remembers of a model.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use super::fixtures::{Calls, WARM, day, long, receipt};
+use super::fixtures::{Calls, WARM, day, long, receipt, texts};
 use crate::support::{Server, wait_until};
 
 const FIELDS: [&str; 2] = ["forecast", "realised"];
@@ -107,4 +107,41 @@ fn a_forecast_needs_no_evaluation_unless_it_ends_a_pause() {
     });
     server.send("m", json!({"time": day(WARM + 1), "forecast": 1}));
     assert_eq!(server.verdict("m")["paused"], false);
+}
+
+#[test]
+fn a_day_of_five_hundred_symbols_and_its_returns_need_no_import() {
+    let server = Server::start();
+    server.create("m", json!({"period": "1d"}));
+    let rows = |field: &str, value: f64| -> Value {
+        (0..500).map(|symbol| json!({"time": day(0), "symbol": format!("S{symbol}"), field: value})).collect()
+    };
+    // Every import reads this table.
+    let lock = server.database().hold("LOCK TABLE versions");
+    assert_eq!(server.send("m", rows("forecast", 1.0)), receipt(500, 0));
+    assert_eq!(server.send("m", rows("realised", 0.01)), receipt(500, 0));
+    assert_eq!(server.send("m", rows("realised", 0.01)), receipt(0, 500));
+    drop(lock);
+    server.post("/v1/models/m/returns", rows("realised", 0.02)).problem(409);
+    let values = |row: &Value| FIELDS.map(|field| row[field].as_f64());
+    assert_eq!(Vec::from_iter(server.stored("m").iter().map(values)), [[Some(1.0), Some(0.01)]; 500]);
+}
+
+#[test]
+fn only_a_label_that_is_not_the_last_versions_needs_an_import() {
+    let server = Server::start();
+    let replica = server.replica();
+    server.create("m", json!({"period": "1d"}));
+    let row = |number: usize, label: &str| json!({"time": day(number), "forecast": 1, "version": label});
+    server.send("m", row(0, "spring"));
+    server.send("m", row(1, "spring"));
+    let lock = server.database().hold("LOCK TABLE versions");
+    server.send("m", row(2, "spring"));
+    drop(lock);
+    // The first server remembers the old label as the last one.
+    replica.send("m", row(3, "summer"));
+    server.send("m", row(4, "spring"));
+    let versions = server.items("/v1/models/m/versions");
+    assert_eq!(texts(&versions, "label"), ["spring", "summer", "spring"]);
+    assert_eq!(texts(&versions[1..], "from"), [day(3), day(4)]);
 }
