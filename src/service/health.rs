@@ -10,11 +10,13 @@ use super::{Caller, Error, LoadedModel, Result, Service};
 use crate::api::{Flags, HealthReply, Unscored, Verdict};
 use crate::domain::{ModelId, Phase, Settings, Stamp, Time, Version};
 use crate::rules::{self, Health, Subject};
+use crate::store::progress;
 use crate::store::standings::Listed;
-use crate::store::{ModelKey, progress};
 
 /// How often a waiting request looks for the work of other replicas.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
+/// It follows this many models at a time, in about the order in which the scheduler takes them.
+const AWAITED_AT_ONCE: usize = 200;
 /// Memory for one value of a series, as a number and as text.
 const BYTES_A_VALUE: usize = 40;
 /// About how many metrics a series has when none is named.
@@ -148,23 +150,19 @@ impl Service {
         let wait = async {
             let db = self.db.sized(ids.len());
             let lagging = db.run(async |conn| progress::lagging(conn, ids).await).await?;
-            let mut owed: foldhash::HashMap<_, _> = lagging.into_iter().collect();
-            if !owed.is_empty() {
+            if !lagging.is_empty() {
                 // The replica that took the rows may be gone.
                 self.wake_scheduler();
             }
-            while !owed.is_empty() {
-                let evaluated = self.evaluated.notified();
-                let keys: Vec<_> = owed.keys().copied().take(100).collect();
-                let now = db.run(async |conn| progress::read(conn, &keys).await).await?;
-                let is_owed =
-                    |key: &ModelKey| now.iter().any(|(other, at)| other == key && at.evaluated < owed[key]);
-                let covered: Vec<_> = keys.iter().filter(|key| !is_owed(key)).collect();
-                if covered.len() < keys.len() {
+            for part in lagging.chunks(AWAITED_AT_ONCE) {
+                let mut owed = part.to_vec();
+                loop {
+                    let evaluated = self.evaluated.notified();
+                    owed = db.run(async |conn| progress::uncovered(conn, &owed).await).await?;
+                    if owed.is_empty() {
+                        break;
+                    }
                     tokio::time::timeout(LOOK_AGAIN, evaluated).await.ok();
-                }
-                for key in covered {
-                    owed.remove(key);
                 }
             }
             Ok(())

@@ -71,8 +71,20 @@ pub async fn read(conn: &mut PgConnection, keys: &[ModelKey]) -> sqlx::Result<Ve
 
 /// Those of the models whose standings do not cover their versions, with those versions.
 pub async fn lagging(conn: &mut PgConnection, ids: &[ModelId]) -> sqlx::Result<Vec<(ModelKey, i64)>> {
-    let sql = "SELECT model, version FROM models JOIN progress ON model = key WHERE id = ANY($1) AND evaluated < version";
+    let sql = "SELECT model, version FROM models JOIN progress ON model = key
+               WHERE id = ANY($1) AND evaluated < version ORDER BY model";
     sqlx::query_as(sql).bind(ids).fetch_all(conn).await
+}
+
+/// Those of the versions that their models' standings do not cover yet.
+pub async fn uncovered(
+    conn: &mut PgConnection,
+    versions: &[(ModelKey, i64)],
+) -> sqlx::Result<Vec<(ModelKey, i64)>> {
+    let sql = "SELECT u.* FROM unnest($1::int[], $2::bigint[]) AS u (model, version)
+               WHERE (SELECT evaluated FROM progress WHERE model = u.model) < u.version";
+    let query = sqlx::query_as(sql).bind(column(versions, |it| it.0)).bind(column(versions, |it| it.1));
+    query.fetch_all(conn).await
 }
 
 /// Queues models to be evaluated from their first row, and voids any evaluation that is under way.
