@@ -47,6 +47,15 @@ struct Saving {
     fingerprint: [u8; 8],
     /// Those up to this time are saved already.
     resumed_from: Option<Time>,
+    renewal: Renewal,
+}
+
+/// When an evaluation that resumes makes a new latest checkpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Renewal {
+    Always,
+    /// The stored one will do, but it must not be left older than an earlier one.
+    OnlyWithEarlier,
 }
 
 /// Evaluates a whole history.
@@ -57,7 +66,7 @@ pub fn replay(subject: &Subject) -> Evaluation {
 /// Also gives the checkpoints to save.
 pub fn replay_and_save(subject: &Subject) -> (Evaluation, Checkpoints) {
     let fingerprint = fingerprint(subject.settings, subject.policy, subject.decisions);
-    start(subject, Some(Saving { fingerprint, resumed_from: None }))
+    start(subject, Some(Saving { fingerprint, resumed_from: None, renewal: Renewal::Always }))
 }
 
 fn start(subject: &Subject, saving: Option<Saving>) -> (Evaluation, Checkpoints) {
@@ -75,6 +84,7 @@ pub fn resume(
     policy: &Policy,
     decisions: &[Decision],
     rows: &[Row],
+    renewal: Renewal,
 ) -> Option<(Evaluation, Checkpoints)> {
     let fingerprint = fingerprint(settings, policy, decisions);
     let (state, completeness) = postcard::from_bytes(checkpoint.state.strip_prefix(&fingerprint)?).ok()?;
@@ -83,7 +93,7 @@ pub fn resume(
     if periods == 0 || !fold.state.monitor.window.can_take(periods) {
         return None;
     }
-    let saving = Saving { fingerprint, resumed_from: Some(checkpoint.resume_from) };
+    let saving = Saving { fingerprint, resumed_from: Some(checkpoint.resume_from), renewal };
     Some(run(fold, completeness, settings, Some(saving), rows))
 }
 
@@ -112,7 +122,9 @@ fn run(
                 made.earlier
                     .push((saving.save(&mut fold, &completeness, time, reach as usize), live + reach));
             }
-            if scorable_times.peek().is_none() {
+            if scorable_times.peek().is_none()
+                && (saving.renewal == Renewal::Always || !made.earlier.is_empty())
+            {
                 made.latest = Some(saving.save(&mut fold, &completeness, time, LATEST_REACH));
             }
         }

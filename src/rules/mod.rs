@@ -21,7 +21,7 @@ mod toml_text;
 mod version;
 mod versions;
 
-pub use checkpoint::{Checkpoint, Checkpoints, replay, replay_and_save, resume};
+pub use checkpoint::{Checkpoint, Checkpoints, Renewal, replay, replay_and_save, resume};
 pub use completeness::{Completeness, DecidingPeriod, end_of_day, may_hide_a_breach};
 pub use evaluation::{Evaluation, Headline, revival};
 pub use examples::{Example, ExampleResult, read_examples};

@@ -3,7 +3,7 @@
 use sqlx::PgConnection;
 
 use crate::domain::Time;
-use crate::rules::{Checkpoint, Checkpoints};
+use crate::rules::{Checkpoint, Checkpoints, Renewal};
 use crate::service::LoadedModel;
 use crate::store::ModelKey;
 use crate::store::checkpoints::{self, Earlier, Outline};
@@ -22,6 +22,17 @@ pub struct CheckpointChange {
     live_periods: u64,
 }
 
+/// Whether enough rows have come since `start` for a new checkpoint to be worth making.
+pub fn renewal(loaded: &LoadedModel, start: Outline) -> Renewal {
+    // Models differ in how far behind they may fall, so that a fleet does not rewrite all on one day.
+    let allowed = CHECKPOINT_EVERY_ROWS + start.model.0 as usize % CHECKPOINT_EVERY_ROWS;
+    if start.is_latest && loaded.history.live.len() < allowed {
+        Renewal::OnlyWithEarlier
+    } else {
+        Renewal::Always
+    }
+}
+
 impl CheckpointChange {
     /// Gives nothing if the stored checkpoints will do.
     pub fn of(
@@ -31,12 +42,9 @@ impl CheckpointChange {
         live_periods: u64,
     ) -> Option<Self> {
         let (model, rows) = (&loaded.listed.model, &loaded.history.live);
-        // Models differ in how far behind they may fall, so that a fleet does not rewrite all on one day.
-        let allowed = CHECKPOINT_EVERY_ROWS + model.key.0 as usize % CHECKPOINT_EVERY_ROWS;
-        if let Some((old, new)) = start.zip(made.latest.as_ref())
-            && old.is_latest
-            && made.earlier.is_empty()
-            && (rows.len() < allowed || new.resume_from == old.resume_from)
+        if start.is_some_and(|old| {
+            old.is_latest && made.latest.as_ref().is_none_or(|new| new.resume_from == old.resume_from)
+        }) && made.earlier.is_empty()
         {
             return None;
         }

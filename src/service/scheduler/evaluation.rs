@@ -55,11 +55,14 @@ fn evaluate(
     saved: Option<(Outline, Checkpoint)>,
     patience: Patience,
 ) -> ClaimResult {
-    let (start, saved) = saved.unzip();
+    let start = saved.as_ref().map(|(start, _)| *start);
     let LoadedModel { listed, policy, history, decisions, .. } = &model;
     let evaluation = match &saved {
-        Some(saved) if !model.may_resume(saved.resume_from, claim.claimed_from) => None,
-        Some(saved) => rules::resume(saved, &listed.model.settings, policy, decisions, &history.live),
+        Some((_, saved)) if !model.may_resume(saved.resume_from, claim.claimed_from) => None,
+        Some((start, saved)) => {
+            let renewal = checkpoint_change::renewal(&model, *start);
+            rules::resume(saved, &listed.model.settings, policy, decisions, &history.live, renewal)
+        }
         None => Some(rules::replay_and_save(&model.subject())),
     };
     let Some((evaluation, made)) = evaluation else {

@@ -57,7 +57,7 @@ proptest! {
             let (replayed, checkpoint) = with_subject(&settings, &history, &policy, &decisions, rules::replay_and_save);
             let resumed = saved.as_ref().and_then(|saved| {
                 let tail = &history.live[history.live.partition_point(|row| row.time < saved.resume_from)..];
-                rules::resume(saved, &settings, &policy, &decisions, tail)
+                rules::resume(saved, &settings, &policy, &decisions, tail, rules::Renewal::Always)
             });
             // Only a decision, or a last period that new rows have reopened, calls for a replay.
             let may_resume = saved.as_ref().is_some_and(|saved| {
@@ -95,8 +95,9 @@ fn a_state_is_resumed_only_under_what_made_it_and_does_not_grow_with_history() {
     );
 
     let (settings, tail) = (Model::default().settings(), &history.live[history.live.len() - 1..]);
-    let resumes =
-        |settings: &Settings, policy: &Policy| rules::resume(&saved, settings, policy, &[], tail).is_some();
+    let resumes = |settings: &Settings, policy: &Policy| {
+        rules::resume(&saved, settings, policy, &[], tail, rules::Renewal::Always).is_some()
+    };
     assert!(resumes(&Settings { description: Some("reworded".into()), ..settings.clone() }, &policy));
     assert!(!resumes(&Settings { cost_bps: 1.0, ..settings.clone() }, &policy));
     assert!(!resumes(&settings, &Policy::shipped("textbook").unwrap()));
@@ -117,7 +118,10 @@ impl Kept {
         let resumed = newest_first.filter(|saved| saved.resume_from <= changed_from).find_map(|saved| {
             let tail = &history.live[history.live.partition_point(|row| row.time < saved.resume_from)..];
             self.rows_read += tail.len();
-            Some((Some(saved.resume_from), rules::resume(saved, settings, &policy, &[], tail)?))
+            Some((
+                Some(saved.resume_from),
+                rules::resume(saved, settings, &policy, &[], tail, rules::Renewal::Always)?,
+            ))
         });
         let (start, (evaluation, made)) = resumed.unwrap_or_else(|| {
             self.rows_read += history.backtest.len() + history.live.len();
