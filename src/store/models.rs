@@ -78,7 +78,7 @@ pub async fn create(
     // NOT EXISTS spares the keys that ON CONFLICT alone would use up.
     let sql = "WITH made AS (
                    INSERT INTO models (id, settings)
-                   SELECT id, $2 FROM unnest($1::text[]) AS u (id)
+                   SELECT id, jsonb_strip_nulls($2) FROM unnest($1::text[]) AS u (id)
                    WHERE NOT EXISTS (SELECT FROM models WHERE id = u.id) ORDER BY id
                    ON CONFLICT (id) DO NOTHING RETURNING key, id),
                queued AS (INSERT INTO progress (model, due_at) SELECT key, now() FROM made),
@@ -87,12 +87,14 @@ pub async fn create(
     sqlx::query_scalar(sql).bind(ids).bind(Json(settings)).fetch_all(conn).await
 }
 
-/// Writes the settings, summary and archiving of locked models.
+/// Writes the settings, summary and archiving of locked models. Unset settings are left out, since every
+/// evaluation reads them all.
 pub async fn save(conn: &mut PgConnection, models: &[&Model]) -> sqlx::Result<()> {
     if models.is_empty() {
         return Ok(());
     }
-    let sql = "UPDATE models m SET settings = u.settings, summary = u.summary, archived_at = u.archived_at
+    let sql = "UPDATE models m
+               SET settings = jsonb_strip_nulls(u.settings), summary = u.summary, archived_at = u.archived_at
                FROM unnest($1::int[], $2::jsonb[], $3::jsonb[], $4::timestamptz[])
                     AS u (key, settings, summary, archived_at)
                WHERE m.key = u.key";
