@@ -48,6 +48,14 @@ pub struct Additions {
     before: (Progress, Vec<RunningDay>),
 }
 
+impl Additions {
+    /// Whether they are all later than what is stored.
+    pub fn follow_every_date(&self) -> bool {
+        let (_, stored) = &self.before;
+        self.days.first().map(|day| day.date) > stored.last().map(|day| day.date)
+    }
+}
+
 /// The dates of an account that its tail takes more entries for.
 pub fn open_dates(days: &[AccountDay]) -> impl Iterator<Item = Time> {
     days[days.len().saturating_sub(OPEN_DAYS)..].iter().map(|day| day.date)

@@ -18,7 +18,7 @@ use crate::import::{AccountPlan, Contents, EntrySource, ImportOptions, ModelPlan
 use crate::service::Service;
 use crate::service::import::stored_model;
 use crate::service::lanes::{Answer, Committer};
-use crate::store::accounts::{self, AccountKey};
+use crate::store::accounts::{self, AccountKey, Dates};
 use crate::store::models::{self, Model};
 use crate::store::observations::Append;
 use crate::store::{ModelKey, is_taken_key, progress};
@@ -218,7 +218,9 @@ async fn write(
         entries.extend(additions.entries.iter().map(|entry| (key, entry)));
         days.extend(additions.days.iter().map(|day| (key, *day)));
     }
-    let written = match accounts::append(conn, &rows, &entries, &days).await {
+    let are_new = shares.iter().all(|share| share.additions.follow_every_date());
+    let dates = if are_new { Dates::AllNew } else { Dates::SomeStored };
+    let written = match accounts::append(conn, &rows, &entries, &days, dates).await {
         Err(error) if is_taken_key(&error) => return Ok(None),
         outcome => outcome?,
     };

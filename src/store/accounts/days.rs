@@ -5,7 +5,7 @@ use futures_util::TryStreamExt;
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Row as _};
 
-use super::AccountKey;
+use super::{AccountKey, Dates};
 use crate::domain::{AccountDay, Time, TradeTotals};
 use crate::store::batch::Batch;
 use crate::store::column;
@@ -59,16 +59,16 @@ pub async fn save(conn: &mut PgConnection, days: &[(AccountKey, AccountDay)]) ->
         return Ok(());
     }
     let mut batch = Batch::for_locked();
-    add_to(&mut batch, days);
+    add_to(&mut batch, days, Dates::SomeStored);
     batch.run(conn).await.map(drop)
 }
 
-pub(super) fn add_to(batch: &mut Batch, days: &[(AccountKey, AccountDay)]) {
+pub(super) fn add_to(batch: &mut Batch, days: &[(AccountKey, AccountDay)], dates: Dates) {
     let replacing = "ON CONFLICT (model, live, date) DO UPDATE
         SET trades = excluded.trades, wins = excluded.wins, losses = excluded.losses, won = excluded.won,
             lost = excluded.lost, deposits = excluded.deposits, withdrawals = excluded.withdrawals,
             marked = excluded.marked, unmarked_profit = excluded.unmarked_profit";
-    batch.insert("account_days", days, replacing, |columns| {
+    batch.insert("account_days", days, dates.on_conflict(replacing), |columns| {
         columns
             .add("model", |(key, _)| key.model)
             .add("live", |(key, _)| key.is_live())

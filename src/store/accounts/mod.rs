@@ -30,6 +30,19 @@ impl AccountKey {
     }
 }
 
+/// Whether the sums and rows to be written may take the place of stored ones. Looking for those costs a search.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dates {
+    AllNew,
+    SomeStored,
+}
+
+impl Dates {
+    pub(super) fn on_conflict(self, replacing: &str) -> &str {
+        if self == Self::SomeStored { replacing } else { "" }
+    }
+}
+
 /// New entries at the end of live accounts, with the sums and the rows of their dates, in one
 /// [guarded](super::batch::Batch::guarded) statement. It fails as a whole if an entry's id is taken.
 pub async fn append(
@@ -37,10 +50,11 @@ pub async fn append(
     rows: &[Append],
     entries: &[(AccountKey, &StoredEntry)],
     days: &[(AccountKey, AccountDay)],
+    dates: Dates,
 ) -> sqlx::Result<Vec<Written>> {
-    let mut batch = observations::derived(rows);
+    let mut batch = observations::derived(rows, dates);
     entries::add_to(&mut batch, entries);
-    days::add_to(&mut batch, days);
+    days::add_to(&mut batch, days, dates);
     batch.run(conn).await
 }
 

@@ -8,6 +8,7 @@ use sqlx::types::Json;
 use super::{COLUMNS, LABEL_COLUMNS, StoredRow};
 use crate::domain::{Arrival, Phase, Row, RowField, Tags, Time};
 use crate::store::ModelKey;
+use crate::store::accounts::Dates;
 use crate::store::batch::{Advance, Batch, Written};
 use crate::store::columns::POSTGRES_EPOCH;
 use crate::store::progress::Progress;
@@ -31,12 +32,10 @@ pub async fn append(conn: &mut PgConnection, appends: &[Append]) -> sqlx::Result
     with_rows(appends, "").run(conn).await
 }
 
-/// A guarded statement for the derived rows of accounts, which take the place of any that their dates have.
-pub(in crate::store) fn derived(appends: &[Append]) -> Batch {
-    with_rows(
-        appends,
-        "ON CONFLICT (model, time, symbol, revision) DO UPDATE SET realised = excluded.realised",
-    )
+/// A guarded statement for the derived rows of accounts.
+pub(in crate::store) fn derived(appends: &[Append], dates: Dates) -> Batch {
+    let replacing = "ON CONFLICT (model, time, symbol, revision) DO UPDATE SET realised = excluded.realised";
+    with_rows(appends, dates.on_conflict(replacing))
 }
 
 /// For models that this transaction has locked.
