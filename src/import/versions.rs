@@ -222,8 +222,7 @@ pub fn period_start(period: Period, time: Time) -> PeriodTime {
     period.label(period.span(time).start)
 }
 
-/// A version with no label of its own goes by its number.
-/// Whether rows with this label belong to the version.
+/// Whether rows with this label belong to the version. One with no label of its own goes by its number.
 pub fn is_named(version: &Version, label: &str) -> bool {
     version.label.as_ref().map_or(number_in(label) == Some(version.version), |own| own == label)
 }

@@ -8,7 +8,7 @@ mod history;
 mod returns;
 mod week;
 
-pub use days::{RunningDay, days};
+pub use days::{RunningDay, days, running_days};
 pub use history::{SummedAccount, add_accounts, add_companions};
 pub use returns::{Course, DailyReturn, starting_balance};
 

@@ -9,7 +9,7 @@ use super::guards::LiveAccount;
 use crate::api::Receipt;
 use crate::domain::{AccountDay, AccountEntry, EntryIdentity, Phase, Settings, Time};
 use crate::import::{AccountPlan, Matcher};
-use crate::scoring::account::{Course, DailyReturn, RunningDay, add_accounts};
+use crate::scoring::account::{Course, DailyReturn, RunningDay, add_accounts, running_days};
 use crate::store::ModelKey;
 use crate::store::accounts::entries::StoredEntry;
 use crate::store::models::Model;
@@ -67,10 +67,10 @@ impl Tail {
     pub fn new(model: &Model, derivation: Derivation, near_end: Vec<StoredEntry>) -> Option<Self> {
         let (Derivation { days, mut history }, timezone) = (derivation, model.settings.timezone);
         let latest_entries: Vec<_> = near_end.into_iter().map(|stored| stored.entry).collect();
-        let summed = |date| RunningDay::of(date, &latest_entries, timezone);
         let live_days = days[Phase::Live as usize].clone();
-        let open_days: Vec<_> = open_dates(&live_days).map(summed).collect();
-        let first_open = model.progress.live_end.and(open_days.first())?.date;
+        let first_open = model.progress.live_end.and(open_dates(&live_days).next())?;
+        let open_entries = latest_entries.iter().filter(|entry| entry.date(timezone) >= first_open);
+        let open_days = Some(running_days(open_entries, timezone)).filter(|days| !days.is_empty())?;
         history.summary = model.summary;
         let mut course =
             add_accounts(&mut history, &summed_accounts(&model.accounts?, days), &model.settings).ok()??;
@@ -183,7 +183,7 @@ impl Tail {
                 days.insert(place, RunningDay::empty(date));
                 place
             });
-            days[place] = days[place].with(entry, self.timezone)?;
+            days[place].add(entry, self.timezone)?;
         }
         Some(days)
     }
