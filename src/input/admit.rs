@@ -1,19 +1,15 @@
 //! From rows as written to rows that a model can hold, given its settings.
 
-use foldhash::HashMap;
-use rayon::prelude::*;
-
 use super::columns::Curve;
-use super::merge::{Merged, OnConflict, merge};
+use super::order::put_in_order;
 use super::packed::Provenance;
 use super::period::{check_daily, check_zone_is_needless, contradiction, measure, period_span, second_date};
-use super::twins::{Twins, clash};
 use super::upload::ModelUpload;
-use super::values::{RowCheck, guard_units, refuse_money, settle_units};
+use super::values::{RowCheck, guard_units, refuse_money};
 use super::version_labels::LabelledRun;
 use super::walk::Origin;
 use super::{clock_change, companions, curve, outcomes};
-use crate::domain::{Choice, Period, Phase, Refusal, Row, RowField, Settings, Stamp, Symbol, Time, remedy};
+use crate::domain::{Choice, Period, Phase, Refusal, Row, RowField, Settings, Stamp, Time, remedy};
 
 /// How rows are divided between the backtest and live.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -140,83 +136,6 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
         curve_start,
         version_runs,
     })
-}
-
-/// Places each time, sorts, and joins rows that share a key. Returns how many were mere repeats.
-fn put_in_order(
-    rows: &mut Vec<Row>,
-    marks: &mut Vec<Provenance>,
-    settings: &Settings,
-    period: Period,
-    holds_levels: bool,
-    dropped_clocks: bool,
-) -> Result<usize, Refusal> {
-    // Only times of day in a dated model are needed again, to tell a wrong period from a wrong value.
-    let mut instants = Vec::new();
-    for (row, mark) in rows.iter_mut().zip(&*marks) {
-        let stamp = mark.stamp(row.time);
-        if dropped_clocks {
-            instants.push(stamp.instant(None));
-        }
-        row.time = stamp.place(period, settings.timezone);
-        if !(Time::MIN..=Time::MAX).contains(&row.time) {
-            return Err(mark.origin.blame(super::cells::year_out_of_range().field("time")));
-        }
-        if !holds_levels && mark.has_fractions() {
-            settle_units(row, *mark, settings);
-        }
-    }
-    if rows.is_sorted_by(|a, b| a.key() < b.key()) {
-        return Ok(0);
-    }
-    let order = sorted_places(rows);
-    let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
-    let mut joined_marks: Vec<Provenance> = Vec::with_capacity(rows.len());
-    let (mut repeats, mut first) = (0, 0);
-    let mut twins = Twins::default();
-    for index in order {
-        let (row, mark) = (std::mem::take(&mut rows[index]), marks[index]);
-        let clock = instants.get(index).copied().filter(|_| !mark.is_date());
-        let Some((earlier, earlier_mark)) =
-            joined.last_mut().filter(|earlier| earlier.key() == row.key()).zip(joined_marks.last_mut())
-        else {
-            twins.clear();
-            twins.add(&row, mark, clock, Merged::Filled, period)?;
-            joined.push(row);
-            joined_marks.push(mark);
-            first = index;
-            continue;
-        };
-        let merged = merge(earlier, &row, OnConflict::Refuse).and_then(|merged| {
-            earlier_mark.join(mark)?;
-            Ok(merged)
-        });
-        let other_hour = instants.get(first) != instants.get(index);
-        let refusal = |conflict| mark.origin.blame(clash(conflict, earlier_mark.origin, period, other_hour));
-        let merged = merged.map_err(refusal)?;
-        twins.add(&row, mark, clock, merged, period).map_err(|refusal| mark.origin.blame(refusal))?;
-        repeats += usize::from(merged == Merged::Unchanged);
-    }
-    (*rows, *marks) = (joined, joined_marks);
-    Ok(repeats)
-}
-
-/// Rows that share a key keep their order. Numbers stand for the symbols, since they compare far faster.
-fn sorted_places(rows: &[Row]) -> impl Iterator<Item = usize> + use<> {
-    let mut ranks: HashMap<&Symbol, u32> = HashMap::default();
-    let runs = || rows.chunk_by(|a, b| a.symbol == b.symbol);
-    ranks.extend(runs().map(|run| (&run[0].symbol, 0)));
-    let mut by_name: Vec<_> = ranks.iter_mut().collect();
-    by_name.sort_unstable();
-    by_name.into_iter().zip(0..).for_each(|((_, rank), place)| *rank = place);
-
-    let mut keys: Vec<(Time, u32, u32)> = Vec::with_capacity(rows.len());
-    for run in runs() {
-        let rank = ranks[&run[0].symbol];
-        keys.extend(run.iter().zip(keys.len() as u32..).map(|(row, place)| (row.time, rank, place)));
-    }
-    keys.par_sort_by_key(|&(time, rank, _)| (time, rank));
-    keys.into_iter().map(|(.., place)| place as usize)
 }
 
 fn check_spacing(rows: &[Row], marks: &[Provenance], period: Period) -> Result<(), Refusal> {

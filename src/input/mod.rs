@@ -21,6 +21,7 @@ mod merge;
 mod model_names;
 mod naming;
 mod options;
+mod order;
 mod outcomes;
 mod packed;
 mod period;
