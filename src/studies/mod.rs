@@ -31,7 +31,6 @@ pub use crate::stats::Test;
 use crate::domain::{Kind, Phase, Settings};
 use crate::scoring::book::{Scored, scored_rows};
 use crate::scoring::kinds::beta_paths::Paths;
-use crate::scoring::kinds::target::aims;
 use crate::scoring::prices::Tracks;
 
 impl Studies {
@@ -51,8 +50,7 @@ impl Studies {
             Kind::Target => {
                 let (phase, periods) =
                     if live.is_empty() { (Phase::Backtest, backtest) } else { (Phase::Live, live) };
-                let aims: Vec<_> = aims(settings, scored_rows(periods), tracks).collect();
-                studies.target = Some(target::study(settings, phase, &aims));
+                studies.target = Some(target::study(settings, phase, periods, tracks));
             }
             Kind::Beta => {
                 let units = settings.units();

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 
 use super::{OrderTest, TargetGroup, TargetStep, TargetStudy, TargetTable, bands};
 use crate::domain::{Phase, Settings, Tags};
+use crate::scoring::book::{Scored, scored_rows};
 use crate::scoring::kinds::errors::Errors;
-use crate::scoring::kinds::target::Aim;
+use crate::scoring::kinds::target::{Aim, aims};
 use crate::scoring::point::Calls;
+use crate::scoring::prices::Tracks;
 use crate::stats::trend::falling_trend;
 
 /// A longer window is listed at every few steps.
@@ -17,24 +20,55 @@ const MOST_STEPS: usize = 48;
 const MOST_GROUPS: usize = 16;
 const MOST_TAGS: usize = 6;
 
-pub fn study(settings: &Settings, phase: Phase, aims: &[Aim]) -> TargetStudy {
+/// The values that a row has for each of the grouping tags.
+type Cell<'a> = [Option<&'a str>; MOST_TAGS];
+
+/// What the order test needs of an aim. It is small, since a study may have millions.
+struct Trial {
+    cell: u32,
+    period: u32,
+    touched: Option<bool>,
+    hit: Option<bool>,
+}
+
+pub fn study(settings: &Settings, phase: Phase, periods: &[Scored], tracks: Option<&Tracks>) -> TargetStudy {
     let window = settings.touch_window() as usize;
     let stride = window.div_ceil(MOST_STEPS);
     let listed: Vec<usize> =
         (1..=window.div_ceil(stride)).map(|index| (index * stride).min(window)).collect();
-    let tags = grouping_tags(aims);
+    let mut tag_sets = IndexSet::<_, RandomState>::default();
+    let set_of_aim =
+        aims(settings, scored_rows(periods), None).map(|aim| tag_sets.insert_full(&aim.row.tags).0 as u32);
+    let set_of_aim: Vec<_> = set_of_aim.collect();
+    let tags = grouping_tags(tag_sets.iter().copied());
 
     // Each aim is added once, to the cell for its combination of values; groups are sums of cells.
-    let mut cells: IndexMap<[Option<&str>; MOST_TAGS], Outcomes, foldhash::fast::RandomState> =
-        IndexMap::default();
-    for aim in aims {
-        let values = std::array::from_fn(|index| tags.get(index).and_then(|(tag, _)| aim.row.tags.get(tag)));
-        cells.entry(values).or_insert_with(|| Outcomes::new(&listed)).add(aim, &listed, stride);
+    let mut cells = IndexSet::<Cell, RandomState>::default();
+    let cell_of_set = tag_sets.iter().map(|set| {
+        cells.insert_full(std::array::from_fn(|index| tags.get(index).and_then(|(tag, _)| set.get(tag)))).0
+    });
+    let cell_of_set: Vec<_> = cell_of_set.collect();
+    let mut outcomes: Vec<_> = cells.iter().map(|_| Outcomes::new(&listed)).collect();
+    let (mut trials, mut period, mut last_time) = (Vec::with_capacity(set_of_aim.len()), 0, None);
+    for (aim, set) in aims(settings, scored_rows(periods), tracks).zip(set_of_aim) {
+        let (cell, agreement) = (cell_of_set[set as usize], aim.expected * aim.realised);
+        outcomes[cell].add(&aim, &listed, stride);
+        period += u32::from(last_time.replace(aim.row.time).is_some_and(|last| last != aim.row.time));
+        let touched = aim.closed.map(|(_, touch)| touch.target.is_some());
+        trials.push(Trial {
+            cell: cell as u32,
+            period,
+            touched,
+            hit: (agreement != 0.0).then_some(agreement > 0.0),
+        });
     }
     let group = |name: &str, index: Option<usize>| {
         let mut total = Outcomes::new(&listed);
-        let within = cells.iter().filter(|(values, _)| index.is_none_or(|index| values[index] == Some(name)));
-        within.for_each(|(_, cell)| total.merge(cell));
+        let within = cells
+            .iter()
+            .zip(&outcomes)
+            .filter(|(cell, _)| index.is_none_or(|index| cell[index] == Some(name)));
+        within.for_each(|(_, outcomes)| total.merge(outcomes));
         total.group(name, &listed)
     };
     let table = |(index, (tag, values)): (usize, &(&str, Vec<&str>))| {
@@ -46,18 +80,19 @@ pub fn study(settings: &Settings, phase: Phase, aims: &[Aim]) -> TargetStudy {
             values = graded.into_iter().map(|(_, value)| value).collect();
         }
         let groups: Vec<_> = values.iter().map(|value| group(value, Some(index))).collect();
-        let order =
-            levels.and_then(|_| order_test(tag, &groups, aims, window.max(settings.horizon as usize)));
+        let band = |cell: &Cell| values.iter().position(|value| Some(*value) == cell[index]);
+        let (band_of_cell, overlap) =
+            (Vec::from_iter(cells.iter().map(band)), window.max(settings.horizon as usize));
+        let order = levels.and_then(|_| order_test(&groups, &band_of_cell, &trials, overlap));
         TargetTable { tag: tag.to_string(), groups, order }
     };
     TargetStudy { phase, all: group("all", None), by_tag: tags.iter().enumerate().map(table).collect() }
 }
 
 /// Tags with few enough values for a table, and those values in alphabetical order.
-fn grouping_tags<'a>(aims: &[Aim<'a>]) -> Vec<(&'a str, Vec<&'a str>)> {
+fn grouping_tags<'a>(tag_sets: impl Iterator<Item = &'a Tags>) -> Vec<(&'a str, Vec<&'a str>)> {
     let mut tags: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    let distinct: foldhash::HashSet<&Tags> = aims.iter().map(|aim| &aim.row.tags).collect();
-    for (tag, value) in distinct.into_iter().flat_map(Tags::iter) {
+    for (tag, value) in tag_sets.flat_map(Tags::iter) {
         let values = tags.entry(tag).or_default();
         if let (Err(place), true) = (values.binary_search(&value), values.len() <= MOST_GROUPS) {
             values.insert(place, value);
@@ -67,23 +102,21 @@ fn grouping_tags<'a>(aims: &[Aim<'a>]) -> Vec<(&'a str, Vec<&'a str>)> {
 }
 
 /// Windows that open within `overlap` periods of each other share their prices.
-fn order_test(tag: &str, groups: &[TargetGroup], aims: &[Aim], overlap: usize) -> Option<OrderTest> {
+fn order_test(
+    groups: &[TargetGroup],
+    band_of_cell: &[Option<usize>],
+    trials: &[Trial],
+    overlap: usize,
+) -> Option<OrderTest> {
     let by_touch = groups.iter().any(|group| group.touch_rate.is_some());
-    let (mut bands, mut outcomes, mut periods) = (Vec::new(), Vec::new(), Vec::new());
-    for (period, aims) in aims.chunk_by(|a, b| a.row.time == b.row.time).enumerate() {
-        for aim in aims {
-            let value = aim.row.tags.get(tag);
-            let band = groups.iter().position(|group| Some(group.name.as_str()) == value);
-            let agreement = aim.expected * aim.realised;
-            let outcome = match by_touch {
-                true => aim.closed.map(|(_, touch)| touch.target.is_some()),
-                false => (agreement != 0.0).then_some(agreement > 0.0),
-            };
-            if let Some((band, outcome)) = band.zip(outcome) {
-                bands.push(band as f64);
-                outcomes.push(f64::from(outcome));
-                periods.push(period);
-            }
+    let [mut bands, mut outcomes] = [(); 2].map(|()| Vec::with_capacity(trials.len()));
+    let mut periods = Vec::with_capacity(trials.len());
+    for trial in trials {
+        let outcome = if by_touch { trial.touched } else { trial.hit };
+        if let Some((band, outcome)) = band_of_cell[trial.cell as usize].zip(outcome) {
+            bands.push(band as f64);
+            outcomes.push(f64::from(outcome));
+            periods.push(trial.period as usize);
         }
     }
     let test = falling_trend(&bands, &outcomes, &periods, 2 * (overlap - 1)).ok()?;
