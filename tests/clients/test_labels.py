@@ -46,6 +46,8 @@ def assert_fleet(data, ids):
         CURVES.stack().rename("equity"),
         dict(WIDE.items()),
         {name: WIDE[name].to_frame("ret") for name in WIDE},
+        {name: WIDE[[name]] for name in WIDE},
+        {name: WIDE[name].tz_localize(zone) for name, zone in zip(WIDE, ["Asia/Tokyo", "EST"], strict=True)},
     ],
 )
 def test_a_fleet_that_is_stacked_or_in_a_dict_is_still_a_fleet(data):
@@ -88,6 +90,7 @@ def test_a_posted_series_is_the_column_that_its_name_says(watch, model):
     "series",
     [
         *(OWN.rename(name) for name in ["signal", "alpha", "benchmark", "Close", "time", "top 10%", (10, 20)]),
+        *(OWN.rename(name) for name in ["net_5_bps", "net of 5 bps", "vol 10 %"]),
         *(CURVES["FX Carry"].rename(name) for name in ["equity", "nav", "Close", "benchmark", ("Close", "SPY")]),
         (100 * OWN).rename("alpha (%)"),
         (10_000 * OWN).rename("alpha_bps"),
@@ -145,12 +148,14 @@ def test_an_index_of_text_yields_to_a_column_of_dates():
     assert list(rows) == ["date", "ret"]
 
 
-@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York", "+09:00"])
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York", "+09:00", "+05:30"])
 def test_intraday_rows_are_split_at_their_own_midnight(zone):
     hours = pd.date_range("2023-03-01", periods=len(OWN), freq="h", tz=zone)
     returns = (OWN / 5).set_axis(hours)
     rows = returns.rename("ret").rename_axis("time").reset_index()
-    for data in (returns, rows, pl.from_pandas(rows)):
+    # polars takes no offset of half an hour.
+    in_polars = [] if zone == "+05:30" else [pl.from_pandas(rows)]
+    for data in (returns, rows, rows.convert_dtypes(dtype_backend="pyarrow"), *in_polars):
         judgement = edgewatch.check(data, live_from="2023-03-10")
         assert judgement.metrics["backtest"]["periods"] == 9 * 24
     assert list(edgewatch.check(returns).series("live.drawdown").index) == list(hours)
@@ -200,3 +205,41 @@ def test_a_curve_may_end_at_zero():
 def test_a_column_of_months_does_not_displace_written_dates():
     frame = pd.DataFrame({"return": OWN.to_numpy(), "month": DAYS.month}, DAYS.strftime("%b %d, %Y"))
     assert live(frame)["sharpe"] == approx(SHARPE)
+
+
+def test_a_dict_may_hold_polars_frames_with_columns_that_no_field_takes():
+    held = pl.duration(hours=3)
+    frames = {name: pl.DataFrame({"time": DAYS, "ret": WIDE[name].to_numpy()}).with_columns(held=held) for name in WIDE}
+    sharpes = edgewatch.check(frames, live_from=LIVE).to_frame()["live_sharpe"]
+    assert list(sharpes) == approx(list(empyrical.sharpe_ratio(WIDE[LIVE:])))
+
+
+def test_a_dict_is_refused_where_joining_it_would_lose_a_model_or_a_unit():
+    with pytest.raises(edgewatch.Refused, match="same names"):
+        edgewatch.check({"a": OWN.to_frame("ret"), "b": MARKET.to_frame("returns")})
+    logs = {name: np.log1p(WIDE[name]).rename("log_return") for name in WIDE}
+    with pytest.raises(edgewatch.Refused, match='units="log"'):
+        edgewatch.check(logs)
+    assert live(logs, units="log", model="FX Carry")["sharpe"] == approx(SHARPE)
+
+
+def test_a_signal_may_be_true_or_false(either_writer):
+    is_long = OWN > 0
+    sharpe = empyrical.sharpe_ratio((MARKET * is_long)[LIVE:])
+    assert live(pd.DataFrame({"signal": is_long, "ret": MARKET}))["sharpe"] == approx(sharpe)
+
+
+def test_a_switch_may_be_numpys():
+    for switch in (np.True_, np.False_):
+        weights = edgewatch.portfolio(WIDE, include_retired=switch).weights
+        assert weights == edgewatch.portfolio(WIDE, include_retired=bool(switch)).weights
+
+
+def test_calls_on_stored_models_refuse_what_is_no_id_and_name_series_as_asked(watch, model, tmp_path):
+    for call in (lambda: watch.check(OWN), lambda: watch.compare(1, 2), lambda: watch.check(["a", "b"])):
+        with pytest.raises(edgewatch.Refused, match="id as text"):
+            call()
+    with pytest.raises(edgewatch.Refused, match="cannot be read"):
+        watch.rehearse(model, policy=tmp_path / "missing.toml")
+    watch.post(model, OWN.to_frame("realised").assign(signal=1))
+    assert list(watch.check(model).series("sharpe")) == list(edgewatch.check(OWN).series("sharpe")) == ["sharpe"]

@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeAlias
 
 from . import labels
 from .errors import Unsendable
+from .joining import joined
 from .labels import Purpose
 
 # Below this, loading pyarrow costs more than it saves.
@@ -51,22 +52,6 @@ def rows_body(rows: Rows, purpose: Purpose) -> bytes | None:
         remedy = "give a pandas series with an index of dates, or a frame with a `time` column"
         raise Unsendable("missing_column", f"this {type(given).__name__} has no dates; {remedy}")
     return json_body(listed) if listed else None
-
-
-def joined(data: Any) -> Any:
-    """A dict of pandas series is a frame with those columns, and a dict of frames has a model in each."""
-    pandas = sys.modules.get("pandas")
-    if not (pandas and isinstance(data, Mapping) and data):
-        return data
-    try:
-        if all(isinstance(it, pandas.Series) for it in data.values()):
-            return pandas.DataFrame(dict(data))
-        if all(isinstance(it, pandas.DataFrame) for it in data.values()):
-            ids = labels.ids_of(data)
-            return pandas.concat(frame.assign(model=ids[name]) for name, frame in data.items())
-    except (TypeError, ValueError) as error:
-        raise Unsendable("invalid_data", f"the dict's values do not fit in one frame: {error}") from error
-    return data
 
 
 def column_choices(columns: Any) -> Mapping[str, Any]:
@@ -123,7 +108,8 @@ def polars_body(polars: Any, frame: Any) -> bytes | None:
     if any(dtype.is_nested() or dtype == polars.Object for dtype in frame.dtypes):
         return json_body(frame.to_dicts())
     out = io.BytesIO()
-    frame.fill_nan(None).write_csv(out)
+    # No field takes these types, and polars cannot write them.
+    frame.drop(polars.selectors.duration() | polars.selectors.binary()).fill_nan(None).write_csv(out)
     return out.getvalue()
 
 

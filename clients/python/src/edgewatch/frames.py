@@ -38,18 +38,26 @@ def intraday_zone(table: Any) -> str | None:
     if pandas and isinstance(table, pandas.Series | pandas.DataFrame):
         levels = [table.index.get_level_values(level) for level in range(table.index.nlevels)]
         columns = [column for _, column in table.items()] if table.ndim == 2 else []
-        for times in [it for it in (*levels, *columns) if isinstance(it.dtype, pandas.DatetimeTZDtype)][:1]:
-            days = pandas.DatetimeIndex(times).unique().tz_localize(None).normalize()
-            return zone_name(times.dtype.tz) if days.has_duplicates else None
+        for times in [pandas.DatetimeIndex(it) for it in (*levels, *columns) if has_zone(it.dtype)][:1]:
+            return zone_name(times.tz) if is_intraday(times) else None
     return None
 
 
+def has_zone(dtype: Any) -> bool:
+    """For pandas' own times, and those that it keeps in Arrow."""
+    return getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None) is not None
+
+
+def is_intraday(times: Any) -> bool:
+    return bool(times.unique().tz_localize(None).normalize().has_duplicates)
+
+
 def zone_name(zone: Any) -> str | None:
-    """zoneinfo and pytz know their names. Of fixed offsets, whole hours have one, with the sign reversed."""
+    """zoneinfo and pytz know their names. Of fixed offsets, India's has one, and whole hours, with the sign reversed."""
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
     hours = offset.total_seconds() / 3600 if (offset := zone.utcoffset(None)) else 0.0
-    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() else None
+    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() else {5.5: "Asia/Kolkata"}.get(hours)
 
 
 def frame(columns: Columns, index: Sequence[str], library: Library | None) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def table_of(data: Data, name: str, purpose: Purpose) -> SavedTable | FrameTable
 
 class Inputs:
     def __init__(self, data: Mapping[str, Data], options: Mapping[str, Any]) -> None:
-        given = {name: value for name, value in options.items() if value is not None and value is not False}
+        given = {name: value for name, value in options.items() if value is not None and switch(value) is not False}
         if flag := next((name for name in given if name in OUTPUT_FLAGS), None):
             raise Unsendable("unknown_setting", f"`{flag}` is only for the command line; {OUTPUT_FLAGS[flag]}")
         if "timezone" not in given and (zone := frames.shared_zone(data.values())):
@@ -113,6 +114,12 @@ class Inputs:
             return page.read_text(encoding="utf-8")
 
 
+def switch(value: Any) -> bool | None:
+    """None unless it is Python's or numpy's true or false."""
+    numpy = sys.modules.get("numpy")
+    return bool(value) if isinstance(value, bool) or (numpy and isinstance(value, numpy.bool_)) else None
+
+
 def flags_of(name: str, value: Any) -> list[str]:
     """A value is joined to its flag, so that one which starts with a dash is still a value."""
     if name == "columns":
@@ -125,7 +132,7 @@ def flags_of(name: str, value: Any) -> list[str]:
     elif name == "challenges":
         value = model_id(value)
     flag = f"--{name.replace('_', '-')}"
-    return [flag] if value is True else [f"{flag}={text_of(value)}"]
+    return [flag] if switch(value) is True else [f"{flag}={text_of(value)}"]
 
 
 def text_of(value: Any) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import frames
-from .encoding import joined
 from .inputs import Data, Inputs
+from .joining import check_no_logs_are_hidden, joined
 from .labels import flat, model_id
 from .results import Comparison, Fleet, Judgement, Portfolio, Rehearsal, fleet_line
 
@@ -51,7 +51,9 @@ def name_of(data: Any) -> str:
     return flat(names[0]) if len(names) == 1 and isinstance(names[0], str | tuple) and names[0] else "model"
 
 
-def named(data: Data) -> dict[str, Data]:
+def named(data: Data, options: Mapping[str, Any]) -> dict[str, Data]:
+    if options.get("units") is None:
+        check_no_logs_are_hidden(data)
     table = joined(data)
     return {name_of(table): table}
 
@@ -64,7 +66,7 @@ def check(data: Data, *, model: str | None = None, by: str | None = None, **opti
     """
     chosen = {"model": None if model is None else model_id(model), "by": by}
     flags = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
-    run = Run("check", named(data), options, *flags)
+    run = Run("check", named(data, options), options, *flags)
     if len(run.documents) == 1:
         return Judgement(run, run.documents[0]["model"])
     return Fleet(run, [fleet_line(it["model"], it, headline(it["metrics"])) for it in run.documents])
@@ -91,11 +93,11 @@ def compare(*data: Data | Sequence[Data] | Mapping[str, Data], **options: Any) -
 
 def portfolio(data: Data, **options: Any) -> Portfolio:
     """Takes the models as one. Its own options are `weights`, `max_weight` and `include_retired`."""
-    run = Run("portfolio", named(data), options)
+    run = Run("portfolio", named(data, options), options)
     return Portfolio(run, run.documents[0])
 
 
 def rehearse(data: Data, **options: Any) -> Rehearsal:
     """Tries a `policy` on resamples of each model's backtest. Its own options are `runs`, `years` and `seed`."""
-    run = Run("rehearse", named(data), options)
+    run = Run("rehearse", named(data, options), options)
     return Rehearsal(run, run.documents)

@@ -1,17 +1,29 @@
 """The same studies as in `local`, on the models that a service has stored."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 from . import frames
 from .encoding import json_body
+from .errors import Unsendable
 from .results import Comparison, Fleet, Judgement, Portfolio, Rehearsal, fleet_line
-from .transport import Transport, path_of
+from .transport import Transport, checked_id, path_of
 
 #: Seconds that a study may take, beyond the client's timeout.
 STUDY_SECONDS = 120
+
+
+def is_several(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str)
+
+
+def policy_text(path: str | os.PathLike[str]) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8")
+    except (OSError, UnicodeError) as error:
+        raise Unsendable("invalid_policy", f"the policy's file cannot be read: {error}") from error
 
 
 class Stored:
@@ -32,7 +44,9 @@ class Stored:
 
     def series(self, model: str, metrics: Sequence[str]) -> frames.Columns:
         reply = self.study(f"{path_of(model)}/series", {"metrics": ",".join(metrics)})
-        return {"time": reply["times"], **{key: frames.numbers(values) for key, values in reply["values"].items()}}
+        # The reply spells each metric out in full, but its column goes by the name that was asked for.
+        names = metrics if len(metrics) == len(reply["values"]) else reply["values"]
+        return {"time": reply["times"], **dict(zip(names, map(frames.numbers, reply["values"].values()), strict=True))}
 
     def model_report(self, model: str) -> str:
         return self._transport.page(f"{path_of(model).removeprefix('/v1')}/report", {}, STUDY_SECONDS)
@@ -64,7 +78,7 @@ class Studies:
 
     def compare(self, *models: str | Sequence[str], scope: str | None = None) -> Comparison:
         """Compares models on their common periods, in the `scope` "live", "backtest" or "all"."""
-        ids = ",".join(given if isinstance(given, str) else ",".join(given) for given in models)
+        ids = ",".join(checked_id(it) for given in models for it in (given if is_several(given) else [given]))
         stored = Stored(self._transport)
         return Comparison(stored, stored.study("/v1/compare", {"models": ids, "scope": scope}))
 
@@ -80,6 +94,6 @@ class Studies:
     def rehearse(self, model: str, *, policy: str | os.PathLike[str] | None = None, **plan: float) -> Rehearsal:
         """Tries a stored policy or a TOML file on resamples of the backtest. The plan is `runs`, `years` and `seed`."""
         is_file = policy is not None and (isinstance(policy, os.PathLike) or Path(policy).is_file())
-        chosen = {"source": Path(policy).read_text(encoding="utf-8")} if policy and is_file else {"policy": policy}
+        chosen = {"source": policy_text(policy)} if policy and is_file else {"policy": policy}
         stored = Stored(self._transport)
         return Rehearsal(stored, [stored.study(f"{path_of(model)}/rehearsal", {}, {**chosen, **plan})])

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from .discovery import locate
-from .errors import Conflict, EdgewatchError, Refused, Unreachable
+from .errors import Conflict, EdgewatchError, Refused, Unreachable, Unsendable
 
 FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 5.0
@@ -22,7 +22,13 @@ KEPT_SECONDS = 10
 
 
 def path_of(model: str) -> str:
-    return f"/v1/models/{quote(model, safe='')}"
+    return f"/v1/models/{quote(checked_id(model), safe='')}"
+
+
+def checked_id(model: object) -> str:
+    if not isinstance(model, str):
+        raise Unsendable("invalid_model_id", f"give a stored model's id as text, not a {type(model).__name__}")
+    return model
 
 
 class Transport:
