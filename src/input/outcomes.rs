@@ -117,6 +117,16 @@ pub fn wanders(values: &[f64], source: &RowSource) -> bool {
     follows_the_last(&levels, source) && is_random_walk(&levels, &steps_of(values))
 }
 
+/// Whether values lie about 1 but do not carry on from the last, as a curve's levels would.
+pub fn are_gross_returns(values: &[f64]) -> bool {
+    let is_near_one = (values.iter().sum::<f64>() / values.len() as f64 - 1.0).abs() < 0.05;
+    let steps_undo_the_last = || Centred::new(&steps_of(values)).correlation(1) < -0.25;
+    values.len() >= FEWEST_IN_SERIES
+        && is_near_one
+        && Centred::new(values).correlation(1) < 0.38
+        && steps_undo_the_last()
+}
+
 pub fn steps_of(values: &[f64]) -> Vec<f64> {
     values.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }

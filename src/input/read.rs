@@ -8,7 +8,7 @@ use super::statements::{self, Statement, StatementContent};
 use super::upload::RowSource;
 use super::walk::walk;
 use super::{Format, Layout, ModelUpload, ReadOptions, Upload, curve, outcomes, summary};
-use crate::domain::{Choice, Refusal, remedy};
+use crate::domain::{Choice, ModelId, Refusal, remedy};
 
 /// How many records show whether a plain table is an account's.
 const SAMPLED_RECORDS: usize = 50;
@@ -119,7 +119,7 @@ fn of_accounts(
 
 fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result<Upload, Refusal> {
     let mut plan = Plan::new(table, header, options, Target::Rows)?;
-    let (sink, notes): (RowSink, _) = walk(table, &plan, options)?;
+    let (sink, mut notes): (RowSink, _) = walk(table, &plan, options)?;
     let (dates, mut models) = (sink.dates, sink.into_models());
     if plan.curve == Curve::Perhaps {
         settle_curve(&mut plan, &models)?;
@@ -140,6 +140,12 @@ fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result
     };
     models.iter_mut().for_each(|model| model.source = source.clone());
     models.sort_unstable_by(|a, b| a.model.cmp(&b.model));
+    let is_empty = |id: &&ModelId| models.binary_search_by_key(&Some(*id), |it| it.model.as_ref()).is_err();
+    let empty: Vec<_> =
+        plan.series.iter().filter_map(|series| series.model.as_ref()).filter(is_empty).collect();
+    if !empty.is_empty() {
+        notes.push(format!("Left out, with no values: {}.", listed(empty.iter().map(|id| id.as_str()))));
+    }
     let summary = summary::of_rows(&models, dates);
     Ok(Upload { models, layout: Layout { summary, ..plan.into_layout(table.format(), notes) } })
 }
@@ -155,6 +161,14 @@ fn settle_curve(plan: &mut Plan, models: &[ModelUpload]) -> Result<(), Refusal> 
         let refusal =
             Refusal::invalid("ambiguous_column", "named as returns, but the values look like a curve");
         return Err(refusal.field(name).remedy(choices(if plan.series.len() > 1 { "*" } else { name })));
+    }
+    let is_gross = |model: &ModelUpload| outcomes::are_gross_returns(&Vec::from_iter(model.rows.returns()));
+    if are_curves && models.iter().all(is_gross) {
+        let (name, cause) =
+            (plan.outcome_column().unwrap_or("*"), "the values look like 1 plus each period's return");
+        let remedy =
+            remedy!["subtract 1 from each, or give ", choice(Field::Equity, name), " if they are a curve"];
+        return Err(Refusal::invalid("ambiguous_column", cause).field("realised").remedy(remedy));
     }
     if !are_curves
         && models.iter().any(|model| curve::is_far_from_zero(&model.rows))

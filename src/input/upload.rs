@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Layout;
-use super::columns::{ANY_COLUMN, Curve, Doubts, Field, choice, listed, only_candidate};
+use super::columns::{ANY_COLUMN, Curve, Doubts, Field, choice, listed, only_candidate, says_own};
 use super::curve::{CurveFlow, are_plainly_curves};
 use super::outcomes::refuse_labels;
 use super::packed::Packed;
@@ -157,6 +157,17 @@ impl ModelUpload {
     /// The kind of a model that nobody has described: returns with no forecasts are a strategy's own.
     pub fn implied_kind(&self) -> Result<Kind, Refusal> {
         match (self.has_forecasts(), self.source.doubts.forecasts) {
+            // A signal would be applied to these a second time, which turns its short days round.
+            (true, _) if says_own(self.source.name()) => {
+                let cause = "the name says that these are a strategy's own returns, but a forecast is scored against the market's";
+                Err(Refusal::invalid("kind_needed", cause).field(self.source.name()).remedy(remedy![
+                    "leave out the forecasts or positions with ",
+                    choice(Field::Ignore, ANY_COLUMN),
+                    ", or give ",
+                    Choice::Kind.of(Kind::Signal),
+                    " if these are the market's returns"
+                ]))
+            }
             (true, _) if self.may_be_probabilities() => {
                 // No kind would make labels into returns, so that is said first.
                 refuse_labels(self.rows.returns(), Units::Fraction)?;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
-use super::cells::{Amount, Dialect, Surveyed, label_in, shift_point, symbol_named, year_in};
+use super::cells::{Amount, Dialect, Surveyed, flag_in, label_in, shift_point, symbol_named, year_in};
 use super::columns::{Field, Plan, Series, Slot, listed, no_rows};
 use super::formats::{Cell, Record, Table, too_many_cells};
 use super::remarks::{Skipped, Totals, check_width, is_remark, is_repeated_header, near_twins};
@@ -301,7 +301,13 @@ impl<'a, S: Sink> Walker<'a, S> {
         let column = slot.column_in(entry.record);
         let cell = entry.record.cell(column);
         let header = &self.plan.header;
-        let amount = self.dialect.amount(cell, column).map_err(|r| blame_cell(r, self.plan, column, cell))?;
+        let amount = self.dialect.amount(cell, column).or_else(|refusal| {
+            // A bot that posts `true` may mean short by `false`, so it must give a number.
+            let takes_flags =
+                matches!(field, Field::Forecast | Field::Position) && self.format != Format::Json;
+            let flag = flag_in(cell).filter(|_| takes_flags);
+            flag.map(Amount::Plain).ok_or_else(|| blame_cell(refusal, self.plan, column, cell))
+        })?;
         let (value, is_fraction) = match (amount, header.scales[column]) {
             (Amount::Missing, _) => return Ok(false),
             (Amount::Plain(value), _) if header.missing_code == Some(value) => return Ok(false),

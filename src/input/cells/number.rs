@@ -45,6 +45,12 @@ pub fn number_in(cell: &Cell, mark: DecimalMark) -> Option<f64> {
     }
 }
 
+/// True as 1 and false as 0, as pandas takes them when it multiplies a signal by returns.
+pub fn flag_in(cell: &Cell) -> Option<f64> {
+    let text = cell.as_text()?;
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|flag| flag as f64)
+}
+
 /// For a number that has no column to show its decimal mark.
 pub fn any_number(cell: &Cell) -> Option<f64> {
     DecimalMark::ALL.iter().find_map(|&mark| number_in(cell, mark))

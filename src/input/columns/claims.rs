@@ -3,10 +3,12 @@
 use std::cell::OnceCell;
 
 use super::choice::{ANY_COLUMN, choice, listed};
-use super::name::{Field, Name, key, says};
+use super::name::{Field, Name, key, says, says_own};
 use super::{Header, Slot};
 use crate::domain::{Kind, Refusal, Remedy, remedy};
-use crate::input::cells::{any_number, is_missing, looks_like_clock, looks_like_number, looks_like_time};
+use crate::input::cells::{
+    any_number, flag_in, is_missing, looks_like_clock, looks_like_number, looks_like_time,
+};
 use crate::input::formats::{Cell, Grid, ROW_BY_ROW, Table};
 use crate::input::{Format, ReadOptions, Wide};
 
@@ -16,8 +18,6 @@ const MAX_SPELLINGS: usize = 8;
 /// Words for which way a model is leaning.
 const SIDES: [&str; 12] =
     ["long", "short", "buy", "sell", "flat", "hold", "up", "down", "l", "s", "b", "neutral"];
-/// Words in the name of a column of returns that show them to be a strategy's own.
-const OWN_RESULTS: [&str; 3] = ["strategy", "pnl", "net"];
 /// Figures that backtests list beside their returns. Each keeps one sign, as no model's returns do.
 const SIDE_FIGURES: [&str; 5] = ["turnover", "drawdown", "dd", "volume", "underwater"];
 /// Returns have fewer gains than this for each loss, and fewer losses for each gain.
@@ -56,7 +56,7 @@ impl<'a> Claims<'a> {
                     && [Field::Close, Field::AdjustedClose, Field::Equity]
                         .into_iter()
                         .any(|field| named.is(field))
-                    && this.tally(column, |cell| any_number(cell).is_some_and(|value| value <= 0.0)).0 == 0;
+                    && this.stays_positive(column);
                 this.add(if is_curve { Name::Field(Field::Equity, 0) } else { choice.role.clone() }, column);
                 chosen.push(column);
             }
@@ -126,13 +126,20 @@ impl<'a> Claims<'a> {
         let has_result =
             self.table.format() != Format::Json && (self.has(Field::Realised) || self.has(Field::Equity));
         let is_needless = has_other_calls || kind.map_or(has_result, |kind| kind == Kind::Pnl);
-        let (needless, kept): (Vec<Claim>, _) =
-            self.claims.iter().partition(|claim| is_call(claim) && is_text(claim) && is_needless);
+        // Other returns may be the market's. Beside them a column of flags is read, and one of `long` and `short` stays
+        // in doubt.
+        let is_own = |name: &str| says_own(name) || says(name, "pnl");
+        let are_own = has_other_calls
+            || self
+                .columns_of(Field::Realised)
+                .next()
+                .is_none_or(|column| is_own(&self.header.names[column]));
+        let is_read = |claim: &Claim| !are_own && kind.is_none() && self.holds_flags(claim.column);
+        let (needless, kept): (Vec<Claim>, _) = self
+            .claims
+            .iter()
+            .partition(|claim| is_call(claim) && is_text(claim) && is_needless && !is_read(claim));
         self.claims = kept;
-        // Returns beside `long` and `short` may be the market's, so that column stays in doubt unless a name says otherwise.
-        let is_own =
-            |column: usize| OWN_RESULTS.iter().any(|word| key(&self.header.names[column]).contains(word));
-        let are_own = has_other_calls || self.columns_of(Field::Realised).next().is_none_or(is_own);
         for claim in needless {
             let is_settled = are_own || !self.holds_sides(claim.column);
             self.add(
@@ -181,6 +188,14 @@ impl<'a> Claims<'a> {
         let (models, kept): (Vec<Claim>, _) = self.claims.iter().partition(|claim| is_model(claim));
         self.claims = kept;
         self.unknown.extend(models.iter().map(|claim| claim.column));
+    }
+
+    pub fn stays_positive(&self, column: usize) -> bool {
+        self.tally(column, |cell| any_number(cell).is_some_and(|value| value <= 0.0)).0 == 0
+    }
+
+    pub fn holds_flags(&self, column: usize) -> bool {
+        self.mostly(column, |cell| flag_in(cell).is_some())
     }
 
     pub fn holds_sides(&self, column: usize) -> bool {

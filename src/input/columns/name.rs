@@ -190,12 +190,18 @@ pub fn key(name: &str) -> String {
 }
 
 /// The power of ten that makes fractions of a column headed `Return (%)`, `Return [bps]` or `return_bps`.
+/// In `Top 10%` and `net_5_bps`, the unit is the number's and not the column's.
 pub fn stated_scale(name: &str) -> Option<i32> {
-    if name.contains(['%', '％']) {
+    const GAPS: [char; 3] = ['_', ' ', '-'];
+    let is_no_number = |before: &str| !before.trim_end_matches(GAPS).ends_with(|c: char| c.is_ascii_digit());
+    if name.match_indices(['%', '％']).any(|(at, _)| is_no_number(&name[..at])) {
         return Some(-2);
     }
     // `_pct` is no such sign: pandas' `pct_change` gives fractions.
-    if name.rsplit_once(['_', ' ', '-']).is_some_and(|(_, last)| last.eq_ignore_ascii_case("bps")) {
+    if name
+        .rsplit_once(GAPS)
+        .is_some_and(|(before, last)| last.eq_ignore_ascii_case("bps") && is_no_number(before))
+    {
         return Some(-4);
     }
     match key(&name[name.find(['(', '['])?..]).as_str() {
@@ -212,4 +218,9 @@ pub fn says(name: &str, word: &str) -> bool {
         rest.is_some_and(|(_, rest)| ["", "ret", "return", "returns", "pnl"].contains(&&*rest.to_lowercase()))
     };
     name.split(|c: char| !c.is_alphabetic()).any(is_word)
+}
+
+/// Whether a column's name shows that it holds a strategy's own results, rather than a market's.
+pub fn says_own(name: &str) -> bool {
+    ["strategy", "strat", "net"].iter().any(|word| says(name, word))
 }

@@ -117,7 +117,8 @@ impl Plan {
                 .columns
                 .iter()
                 .all(|choice| !choice.role.is(Field::Realised) && !choice.role.is(Field::Equity))
-            && planner.unknown_numbers().any(|column| !planner.says(column, &CURVE_WORDS));
+            && (planner.unknown_numbers().any(|column| !planner.says(column, &CURVE_WORDS))
+                || claims.unknown.iter().any(|&column| claims.holds_flags(column)));
         let for_rows = |field| if target == Target::Rows { claims.slot(field) } else { Ok(None) };
         let (model, phase, symbol) =
             (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);

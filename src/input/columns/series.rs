@@ -3,7 +3,7 @@
 use super::Header;
 use super::choice::{choice, listed, only_candidate};
 use super::claims::Claims;
-use super::name::{Field, key, says};
+use super::name::{Field, key, says, says_own};
 use super::plan::{Curve, Series, Slot};
 use crate::domain::{Choice, Kind, Refusal, RowField, remedy};
 use crate::input::accounts::AccountField;
@@ -67,7 +67,11 @@ impl Planner<'_> {
             return Ok((self.wide(Field::Realised, wide)?, Curve::Perhaps));
         }
         if has_rows || self.unknown_numbers().next().is_none() && row_values.iter().any(|&f| claims.has(f)) {
-            return Ok((self.long(&row_values, |field| field, wide)?, Curve::No));
+            let series = self.long(&row_values, |field| field, wide)?;
+            if !has_calls {
+                self.check_no_own_returns_are_lost()?;
+            }
+            return Ok((series, Curve::No));
         }
         Err(self.no_values())
     }
@@ -167,19 +171,43 @@ impl Planner<'_> {
         ]))
     }
 
-    /// Beside a strategy's returns, a price is more likely the market's than the thing to judge.
-    fn check_price_is_meant(&self, price: Field) -> Result<(), Refusal> {
-        let Some(returns) = self.unknown_numbers().find(|&column| self.is_named_as_returns(column)) else {
+    /// Beside a strategy's returns, plain ones are more likely the market's, or before costs.
+    fn check_no_own_returns_are_lost(&self) -> Result<(), Refusal> {
+        let (claims, names) = (self.claims, &self.header.names);
+        let mut returns = claims.columns_of(Field::Realised);
+        let is_open = |best: &usize| {
+            !claims.is_chosen(Field::Realised)
+                && !says_own(&names[*best])
+                && names[*best] != Field::Realised.as_str()
+        };
+        let Some(best) = returns.next().filter(is_open) else { return Ok(()) };
+        let Some(own) = returns.find(|&it| says_own(&names[it]) && claims.side_by_side(best, it)) else {
             return Ok(());
         };
+        let (best, own) = (&names[best], &names[own]);
+        let cause = format!("two columns could be it: {}", listed([own, best]));
+        let remedy = remedy!["give ", choice(Field::Realised, own), " or ", choice(Field::Realised, best)];
+        Err(Refusal::invalid("ambiguous_column", cause).field("realised").remedy(remedy))
+    }
+
+    /// Beside a strategy's returns or curve, a price is more likely the market's than the thing to judge.
+    fn check_price_is_meant(&self, price: Field) -> Result<(), Refusal> {
         let names = &self.header.names;
-        let (returns, price) =
-            (&names[returns], &names[self.claims.columns_of(price).next().unwrap_or_default()]);
-        let cause = format!("either the returns or the price could be meant: {}", listed([returns, price]));
+        let is_result = |&column: &usize| {
+            self.is_named_as_returns(column)
+                || self.says(column, &["strategy", "strat", "portfolio"])
+                || key(&names[column]) == "total"
+        };
+        let Some(result) = self.unknown_numbers().find(is_result) else { return Ok(()) };
+        let is_curve = self.claims.stays_positive(result) && !self.is_named_as_returns(result);
+        let field = if is_curve { Field::Equity } else { Field::Realised };
+        let (result, price) =
+            (&names[result], &names[self.claims.columns_of(price).next().unwrap_or_default()]);
+        let cause = format!("either the strategy or the price could be meant: {}", listed([result, price]));
         let remedy = remedy![
             "give ",
-            choice(Field::Realised, returns),
-            " to judge the returns, or ",
+            choice(field, result),
+            " to judge the strategy, or ",
             choice(Field::Equity, price),
             " to judge the price"
         ];

@@ -74,7 +74,13 @@ const LAYOUTS: [fn(&Section) -> Attempt; 13] = [
 
 pub fn in_table(table: &dyn Table, options: &ReadOptions) -> Result<Option<Statement>, Refusal> {
     let sections = sections::find(table, options)?;
-    LAYOUTS.iter().find_map(|attempt| sections.iter().find_map(attempt)).transpose()
+    let found = LAYOUTS.iter().find_map(|attempt| sections.iter().find_map(|it| Some((it, attempt(it)?))));
+    let Some((section, statement)) = found else { return Ok(None) };
+    let statement = statement?;
+    if !matches!(&statement.content, StatementContent::Accounts(file) if file.accounts.len() > 1) {
+        section.check_is_one_model(statement.name)?;
+    }
+    Ok(Some(statement))
 }
 
 pub fn in_json(text: &str, options: &ReadOptions) -> Result<Option<Statement>, Refusal> {

@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use crate::domain::Refusal;
+use crate::domain::{Refusal, remedy};
 use crate::input::accounts::{Heading, Lines};
 use crate::input::cells::{any_number, looks_like_time};
-use crate::input::columns::{Field, key};
+use crate::input::columns::{Field, Name, choice, key};
 use crate::input::formats::{Cell, Grid, Record, Table};
 use crate::input::{Format, ReadOptions};
 
@@ -82,6 +82,32 @@ impl Section<'_> {
 
     pub fn lines(&self, time: usize, money: impl IntoIterator<Item = usize>) -> Lines<'_> {
         Lines::new(self.table, &self.heading, self.options, time, money)
+    }
+
+    /// No platform writes one, but a user who joins several exports may add it.
+    pub fn model_column(&self) -> Option<usize> {
+        let names = &self.heading.names;
+        let mut choices = self.options.columns.iter().filter(|choice| choice.role.is(Field::Model));
+        let chosen = choices.find_map(|choice| choice.find(names).ok()?.first().copied());
+        chosen.or_else(|| {
+            (0..names.len()).find(|&it| Name::of(&names[it]).is(Field::Model) && !self.ignores(it))
+        })
+    }
+
+    /// Refuses the lines of several models, which a layout that reads one account would mix.
+    pub fn check_is_one_model(&self, layout: &str) -> Result<(), Refusal> {
+        let Some(column) = self.model_column() else { return Ok(()) };
+        let mut first = None;
+        self.lines(column, []).each_in_section(|line| {
+            let name = line.cell(column).label();
+            if name.is_empty() || *first.get_or_insert_with(|| name.to_string()) == name {
+                return Ok(());
+            }
+            let cause = format!("this is a second model, but the layout is that of {layout}, which has one");
+            let ignore = choice(Field::Ignore, &self.heading.names[column]);
+            let remedy = remedy!["give each model on its own, or ", ignore, " if they share an account"];
+            Err(line.blame(column, Refusal::invalid("ambiguous_column", cause).remedy(remedy)))
+        })
     }
 
     /// Whether the user has asked to leave a column out.

@@ -1,11 +1,11 @@
 //! Input that could be misread in silence, beside its harmless neighbours.
 
 use chrono::{Days, Months, NaiveDate};
-use edgewatch::domain::Settings;
+use edgewatch::domain::{Kind, Refusal, Settings};
 use edgewatch::input::{self, ReadOptions};
 use serde_json::json;
 
-use super::{refusal, refusal_with, rows, rows_with};
+use super::{notes, refusal, refusal_with, rows, rows_with};
 
 fn table(times: impl Iterator<Item = impl std::fmt::Display>) -> String {
     format!("time,forecast\n{}", times.map(|time| format!("{time},1\n")).collect::<String>())
@@ -69,10 +69,7 @@ fn rows_that_only_an_unused_column_tells_apart_are_no_repeat() {
 
 #[test]
 fn returns_beside_sides_are_not_taken_for_a_strategys_own() {
-    let kind = |word| {
-        let text = format!("date,side,return\n2024-01-15,{word},-0.01\n");
-        input::read(text.as_bytes(), &ReadOptions::default()).unwrap().models[0].implied_kind()
-    };
+    let kind = |word| implied_kind(&format!("date,side,return\n2024-01-15,{word},-0.01\n"));
     assert_eq!(kind("Short").unwrap_err().code, "missing_column");
     assert!(kind("quiet day").is_ok());
 }
@@ -118,4 +115,75 @@ fn a_label_beside_wrapped_rows_is_refused_but_a_count_is_not() {
     }
     assert_eq!(rows(beside(r#""count": 1"#)), ["2024-03-06 f=1"]);
     assert_eq!(rows(r#"{"data": "2024-03-06", "forecast": 1}"#), ["2024-03-06 f=1"]);
+}
+
+fn implied_kind(text: &str) -> Result<Kind, Refusal> {
+    input::read(text.as_bytes(), &ReadOptions::default()).unwrap().models[0].implied_kind()
+}
+
+#[test]
+fn a_signal_of_true_and_false_is_long_or_flat() {
+    let text = |name| format!("date,{name},ret\n2024-01-15,True,0.01\n2024-01-16,FALSE,-0.02\n");
+    assert_eq!(rows(text("signal")), ["2024-01-15 f=1 r=0.01", "2024-01-16 f=0 r=-0.02"]);
+    assert_eq!(
+        rows_with(text("long"), "column=position=long", json!({}))[1],
+        "2024-01-16 r=-0.02 position=0"
+    );
+    assert_eq!(implied_kind(&text("in_market")).unwrap_err().field.as_deref(), Some("forecast"));
+}
+
+#[test]
+fn a_signal_is_not_applied_again_to_a_strategys_own_returns() {
+    for columns in ["signal,strategy_return", "position,net_return"] {
+        let text = format!("date,{columns}\n2024-01-15,-1,0.01\n");
+        assert_eq!(implied_kind(&text).unwrap_err().code, "kind_needed", "{columns}");
+    }
+    assert_eq!(implied_kind("date,signal,return\n2024-01-15,-1,0.01\n").unwrap(), Kind::Signal);
+}
+
+#[test]
+fn the_markets_column_is_not_judged_in_place_of_the_strategys() {
+    for (columns, values, remedy) in [
+        ("returns,strategy_returns", "0.01,-0.01", "realised=strategy_returns"),
+        ("return,net_return", "0.01,0.009", "realised=net_return"),
+        ("Close,strategy", "100,-0.01", "realised=strategy"),
+        ("Close,total", "100,5000", "equity=total"),
+    ] {
+        let refused = refusal(format!("date,{columns}\n2024-01-15,{values}\n2024-01-16,{values}\n"));
+        assert!(refused.to_string().contains(remedy), "{refused}");
+    }
+    assert_eq!(rows("date,return,pnl\n2024-01-15,0.01,120\n"), ["2024-01-15 r=0.01"]);
+}
+
+#[test]
+fn a_unit_after_a_number_in_a_name_scales_nothing() {
+    let first = |name| rows(format!("date,{name}\n2024-01-15,0.02\n2024-01-16,-0.01\n")).remove(0);
+    for name in ["Top 10%", "vol 10 %", "net_5_bps", "mom 10 bps", "Risk (10%)"] {
+        assert_eq!(first(name), "2024-01-15 r=0.02", "{name}");
+    }
+    for name in ["Top 10 (%)", "Top 10% in %", "ret_5d_%"] {
+        assert_eq!(first(name), "2024-01-15 r=0.0002", "{name}");
+    }
+}
+
+#[test]
+fn one_plus_each_return_is_not_taken_for_a_curve() {
+    use rand::{RngExt, SeedableRng};
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let gross: Vec<f64> = (0..250).map(|_| random.random_range(0.98..1.02)).collect();
+    let curve = gross.iter().scan(1.0, |level, gross| Some(std::mem::replace(level, *level * gross)));
+    let text = |values: &[f64]| {
+        let days = NaiveDate::from_ymd_opt(2024, 1, 1).unwrap().iter_days();
+        format!(
+            "date,mine\n{}",
+            days.zip(values).map(|(day, it)| format!("{day},{it}\n")).collect::<String>()
+        )
+    };
+    assert!(refusal(text(&gross)).to_string().contains("subtract 1"));
+    assert_eq!(rows(text(&Vec::from_iter(curve))).len(), 249);
+}
+
+#[test]
+fn a_models_column_with_no_values_is_named() {
+    assert!(notes("date,a,b,c\n2024-01-15,0.01,,-0.01\n").contains("Left out, with no values: `b`."));
 }

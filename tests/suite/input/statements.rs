@@ -226,6 +226,23 @@ fn backtesting_pys_profit_is_already_after_commission() {
 }
 
 #[test]
+fn statements_that_a_model_column_joins_are_never_mixed() {
+    let runs =
+        "ExitBar,PnL,EntryTime,ExitTime,model\n1,5,2024-03-04,2024-03-05,b\n1,7,2024-03-04,2024-03-05,a\n";
+    let models = input::read(runs.as_bytes(), &ReadOptions::default()).unwrap().models;
+    let read =
+        models.iter().map(|it| (it.model.as_ref().unwrap().as_str(), nets(it.account.as_ref().unwrap())));
+    assert_eq!(Vec::from_iter(read), [("a", vec![7.0]), ("b", vec![5.0])]);
+
+    let grids = |second: &str| {
+        let trade = |model| format!("ZZZ,Long,2024-03-04 09:00:00,2024-03-04 10:00:00,$5.00,{model}\n");
+        format!("Instrument,Market pos.,Entry time,Exit time,Profit,model\n{}{}", trade("a"), trade(second))
+    };
+    assert_eq!(refusal(grids("b")).field.as_deref(), Some("model"));
+    assert_eq!(nets(&account(grids("a"))), [5.0, 5.0]);
+}
+
+#[test]
 fn freqtrade_gives_a_model_for_each_strategy_and_ids_for_a_running_bots_trades() {
     let trade =
         |profit: f64| json!({"pair": "ZZZ/USDT", "close_date": "2024-03-04 11:00:00", "profit_abs": profit});
