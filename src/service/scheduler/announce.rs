@@ -37,7 +37,7 @@ pub fn next_standing(
     let backtest_version = before.model.backtest_version;
     // A standing from before there were versions has none.
     let has_new_backtest = backtest_version > old.backtest_version.max(1);
-    let (arrivals, delayed) = delay(old, &evaluation, decided.is_some() || has_new_backtest, now, patience);
+    let (arrivals, delayed) = delay(before, &evaluation, decided.is_some() || has_new_backtest, patience);
     let (delay, delay_ends) = delayed.unzip();
     // The hard limit stops a bot at once, though the retirement waits.
     let is_past_the_limit = evaluation.completeness.hiding_a_breach.is_some()

@@ -4,12 +4,13 @@
 
 use std::time::Duration;
 
-use super::load::follow_load;
-use crate::domain::{Action, Status, Time};
+use super::load::{follow_load, periods_of};
+use crate::domain::{Action, Stamp, Status, Time};
 use crate::rules::Evaluation;
 use crate::scoring::attendance::GRACE_PERIODS;
 use crate::service::Service;
-use crate::store::standings::{Arrivals, Feed, Standing};
+use crate::store::models::Model;
+use crate::store::standings::{Arrivals, Feed, Listed, Standing};
 
 /// How long to wait for rows.
 #[derive(Debug, Clone, Copy, Default)]
@@ -45,12 +46,12 @@ pub enum Delay {
 /// Gives what to remember of the rows' arrival, and the delay, if any, with the time to look again.
 /// `is_decided` says that a person has just made a decision, which only a retirement by rule may lag behind.
 pub fn delay(
-    old: &Standing,
+    Listed { model, standing: old, .. }: &Listed,
     new: &Evaluation,
     is_decided: bool,
-    now: Time,
     patience: Patience,
 ) -> (Arrivals, Option<(Delay, Time)>) {
+    let now = model.read_at;
     let hidden_breach = new.completeness.hiding_a_breach.clone().filter(|_| new.status != Status::Retire);
     let is_change =
         (new.status != old.announced() || hidden_breach.is_some()) && old.announced() != Status::Retire;
@@ -71,7 +72,7 @@ pub fn delay(
         change_seen_at: is_change.then(|| old.arrivals.change_seen_at.unwrap_or(now)),
         load: follow_load(old, new, now, after(now, patience.loading)),
     };
-    let wait = Wait { old, new, arrivals: &arrivals, now, patience };
+    let wait = Wait { model, old, new, arrivals: &arrivals, now, patience };
     let quiet = wait.for_other_symbols().filter(|_| !is_decided);
     let delay = match new.status {
         _ if !is_change || new.is_retired_by_hand => None,
@@ -86,6 +87,7 @@ pub fn delay(
 
 /// A change of status that is not announced yet. Each method gives a reason to wait, and when to look again.
 struct Wait<'a> {
+    model: &'a Model,
     old: &'a Standing,
     new: &'a Evaluation,
     arrivals: &'a Arrivals,
@@ -112,24 +114,39 @@ impl Wait<'_> {
         Some((Delay::Breach { results, is_overdue }, if is_overdue { Time::MAX } else { overdue_at }))
     }
 
-    /// For a retirement that rests on an account's newest day. It lasts until that day is over, and then until the
-    /// day has had no new trade for a while, as a bot that catches up posts them one by one. A later day's trade
-    /// ends the day, but not the rest of a wait that has begun.
+    /// For a retirement that rests on a day of an account that may get more trades. It lasts until that day is over,
+    /// and then until the day has had no new trade for a while, as a bot that catches up posts them one by one.
     fn for_the_day(&self) -> Option<(Delay, Time)> {
         let (day_ends, (deciding, seen_at)) = (self.new.completeness.day_ends?, self.arrivals.deciding?);
         let mut causes = self.new.reasons.iter().filter(|reason| reason.action == Action::Retire);
         let has_earlier_cause =
             causes.any(|cause| cause.since.is_some_and(|since| since.time < deciding.time));
-        let is_newest = self.is_decided_by_newest_period();
-        if has_earlier_cause || !(is_newest || self.old.arrivals.change_seen_at.is_some()) {
+        // A later day's trade ends the day, unless the model's own clock shows that trade to be misdated.
+        let is_today = self.model.settings.timezone.is_some()
+            && self.model.settings.place(Stamp::Instant { utc: self.now, offset_seconds: 0 })
+                == deciding.time;
+        let is_open = is_today || self.is_decided_by_newest_period();
+        let is_waiting = self.old.arrivals.change_seen_at.is_some();
+        if has_earlier_cause || !(is_open || is_waiting || self.may_be_out_of_order(deciding.time)) {
             return None;
         }
         let waits = [
-            (Delay::DayNotOver, if is_newest { day_ends } else { self.now }),
+            (Delay::DayNotOver, if is_open { day_ends } else { self.now }),
             (Delay::Quiet, after(seen_at, self.patience.quiet)),
             (Delay::Provisional, after(seen_at, self.patience.loading)),
         ];
         waits.into_iter().find(|(_, until)| self.now < *until)
+    }
+
+    /// Whether entries have just been added to an account out of order, or may have been: the day had been scored
+    /// before, or is one of the last few. An account's first entries are taken to be whole.
+    fn may_be_out_of_order(&self, day: Time) -> bool {
+        let has_new_entries =
+            self.model.progress.written_at.is_some_and(|then| self.now < after(then, self.patience.loading));
+        let is_recent = Some(Time(day.0 + Time::WEEK)) >= self.new.last_period;
+        has_new_entries
+            && periods_of(self.old) > 0
+            && (is_recent || Some(day) <= self.old.arrivals.last_period)
     }
 
     /// A review can end by itself, so its start or end waits only for rows that are just about to come.

@@ -81,6 +81,6 @@ fn comes_faster_than_the_clock(old: &Standing, new: &Evaluation, now: Time) -> b
         || old.arrivals.advanced_at.is_some_and(|then| now.0 - then.0 < new.completeness.step / 2)
 }
 
-fn periods_of(standing: &Standing) -> u64 {
+pub fn periods_of(standing: &Standing) -> u64 {
     standing.headline.as_ref().map_or(0, |headline| headline.periods)
 }

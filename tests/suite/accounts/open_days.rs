@@ -43,20 +43,38 @@ fn a_past_day_that_is_posted_trade_by_trade_is_judged_whole() {
     server.send_to("trades", trade("b", "04T11:00:00", 140.0)).ok();
     assert_eq!((server.verdict("m")["held"].clone(), server.events("m").len()), (json!(false), 0));
 
-    server.send_to("trades", json!([trade("c", "05T10:00:00", -150.0), trade("d", "06T10:00:00", 1.0)])).ok();
-    assert_eq!(server.events("m"), ["model.retire"]);
+    server.send_to("trades", json!([trade("c", "05T10:00:00", -150.0), trade("d", "13T10:00:00", 1.0)])).ok();
+    assert_eq!(server.events("m"), ["model.retire"], "that day is over a week before the last");
 }
 
 #[test]
-fn a_later_days_trade_does_not_cut_short_the_wait_for_a_late_one() {
+fn a_days_trades_are_judged_together_in_whatever_order_they_come() {
     let server = Server::with(&[("EDGEWATCH_SCHEDULER__LOADING_SECONDS", "600")]);
-    server.create("m", json!({"balance": 1000, "max_drawdown_limit": 0.1}));
-    for (id, time, profit) in
-        [("a", "04T10:00:00", -150.0), ("c", "05T10:00:00", 1.0), ("b", "04T11:00:00", 140.0)]
-    {
-        server.send_to("trades?wait=true", trade(id, time, profit)).ok();
+    let (loss, gain) = (trade("a", "05T10:00:00", -150.0), trade("b", "05T11:00:00", 140.0));
+    let [before, next, much_later] = ["04", "06", "25"].map(|day| trade(day, day, 1.0));
+    for (id, posts) in [
+        ("next-day-between", json!([loss, next, gain])),
+        ("next-day-first", json!([before, next, loss, gain])),
+        ("weeks-late", json!([before, much_later, loss, gain])),
+        ("with-the-next-day", json!([before, [loss, next], gain])),
+    ] {
+        server.create(id, json!({"balance": 1000, "max_drawdown_limit": 0.1}));
+        for post in posts.as_array().unwrap() {
+            server.post(&format!("/v1/models/{id}/trades?wait=true"), post.clone()).ok();
+        }
+        assert_eq!((server.verdict(id)["trade"].clone(), server.events(id).len()), (json!(true), 0), "{id}");
     }
-    assert_eq!((server.verdict("m")["trade"].clone(), server.events("m").len()), (json!(true), 0));
+}
+
+#[test]
+fn a_trade_dated_tomorrow_does_not_end_today() {
+    let (server, (zone, today)) = (Server::start(), noon());
+    server.create("m", json!({"balance": 1000, "max_drawdown_limit": 0.1, "timezone": zone}));
+    server.send_to("trades", json!({"time": today, "profit": -150})).ok();
+    server.send_to("trades?correct=true", json!({"time": today + Days::new(1), "profit": 1})).ok();
+    assert_eq!(server.verdict("m")["status"], "review");
+    server.send_to("trades", json!({"time": today, "profit": 140})).ok();
+    assert_eq!(server.verdict("m")["trade"], true);
 }
 
 #[test]
