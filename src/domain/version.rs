@@ -44,6 +44,8 @@ pub struct Era {
 impl Version {
     /// A daily refit for over a decade.
     pub const MOST: usize = 5000;
+    /// A version may be started this far ahead: next month's. A later date is more likely a mistyped one.
+    pub const FURTHEST_AHEAD: i64 = 32 * Time::DAY;
 
     pub fn first() -> Self {
         Self { version: 1, from: None, note: String::new(), label: None, backtest: None }

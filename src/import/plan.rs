@@ -197,7 +197,7 @@ impl ModelPlan {
             }
             // A bot's rows must not be lost for the sake of a label.
             versions
-                .follow(rows, &own_backtests, live_start)
+                .follow(rows, &own_backtests, stored.as_ref())
                 .or_else(|refusal| if options.source == Source::Post { Ok(()) } else { Err(refusal) })?;
         }
         versions.give_labelled(own_backtests, &measured)?;

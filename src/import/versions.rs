@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::guards;
+use chrono::Utc;
+
+use super::{StoredModel, guards};
 use crate::domain::{
     BacktestSummary, OwnBacktest, OwnBacktestRows, Period, PeriodTime, Phase, Refusal, Row, Settings, Time,
     Version, plain_text,
@@ -114,15 +116,20 @@ impl VersionPlan {
         self.versions[1..].iter().rfind(|version| is_named(version, label)).map(|version| version.version)
     }
 
-    /// Starts a version wherever the label of the live rows changes. `live_start` is that of the stored rows.
+    /// Starts a version wherever the label of the live rows changes.
     /// Each run is tried, and the refusal given is that of the first which does not fit.
     pub(super) fn follow(
         &mut self,
         rows: &Admitted,
         backtests: &[LabelledBacktest],
-        live_start: Option<Time>,
+        stored: Option<&StoredModel>,
     ) -> Result<(), Refusal> {
-        let Some(first_live) = rows.live.rows.first().map(|row| row.time) else { return Ok(()) };
+        let first_live = rows.live.rows.first().filter(|_| !rows.version_runs.is_empty());
+        let Some(first_live) = first_live.map(|row| row.time) else { return Ok(()) };
+        let (live_start, outcome_end) = stored.map_or((None, None), |it| (it.live_start, it.outcome_end));
+        let last_outcome = rows.live.rows.iter().rfind(|row| row.realised.is_some()).map(|row| row.time);
+        // A simulation's outcomes run ahead of the clock.
+        let present = outcome_end.max(last_outcome).into_iter().fold(Utc::now().into(), Time::max);
         let ended_before_live =
             rows.version_runs.partition_point(|(time, _)| *time <= first_live).saturating_sub(1);
         let (mut outcome, mut claimed) = (Ok(()), None);
@@ -151,7 +158,17 @@ impl VersionPlan {
                 let cause = format!("from {from} on, the rows already belong to another version");
                 Refusal::conflict("version_overlap", cause).field("version").value(label)
             };
-            let next = if can_begin { Version::after(&self.versions, from) } else { Err(misfit()) };
+            let next = if from.time.0 - present.0 > Version::FURTHEST_AHEAD {
+                let cause = format!("the version `{label}` would begin more than a month ahead");
+                Err(Refusal::invalid("invalid_time", cause)
+                    .field("time")
+                    .value(from)
+                    .remedy("check the date"))
+            } else if can_begin {
+                Version::after(&self.versions, from)
+            } else {
+                Err(misfit())
+            };
             match next {
                 Ok(version) => self.versions.push(Version { label: Some(label.to_string()), ..version }),
                 Err(refusal) => outcome = outcome.and(Err(refusal)),

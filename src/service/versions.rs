@@ -21,9 +21,6 @@ use crate::store::models::Model;
 use crate::store::versions::{self, StoredVersion};
 use crate::store::{audit, decisions, progress};
 
-/// A version may be started this far ahead: next month's. A later date is more likely a mistyped one.
-const FURTHEST_AHEAD: i64 = 32 * Time::DAY;
-
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewVersion {
@@ -102,7 +99,7 @@ fn checked_start(
             );
             Refusal::conflict("backtest_overlap", cause)
         }
-        (_, Some(present)) if from.time.0 - present.0 > FURTHEST_AHEAD => {
+        (_, Some(present)) if from.time.0 - present.0 > Version::FURTHEST_AHEAD => {
             Refusal::invalid("invalid_time", "more than a month ahead")
                 .remedy("check the date, or leave it out")
         }

@@ -177,3 +177,15 @@ fn the_last_version_of_a_held_model_is_retired() {
     assert_eq!(server.verdict("m")["held"], true);
     assert_eq!(server.items("/v1/models/m/versions")[0]["status"], "retire");
 }
+
+#[test]
+fn a_label_on_a_forecast_with_a_mistyped_year_starts_no_version() {
+    let server = Server::start();
+    server.create("m", json!({}));
+    let row = |time: &str, label: &str| json!({"time": time, "forecast": 1, "version": label});
+    for (time, label) in [("2024-01-02", "a"), ("2142-01-03", "b"), ("2024-01-03", "b")] {
+        server.send("m", row(time, label));
+    }
+    let versions = server.items("/v1/models/m/versions");
+    assert_eq!((versions.len(), &versions[1]["from"]), (2, &json!("2024-01-03")));
+}
