@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Refusal, Stamp, Symbol, Time};
+use super::{Currency, Phase, Refusal, Stamp, Symbol, Time};
 
 /// A closed trade.
 #[derive(Debug, Clone, PartialEq)]
@@ -57,6 +57,8 @@ pub struct Account {
     pub is_statement: bool,
     /// The days before this serve as the model's backtest.
     pub live_from: Option<Stamp>,
+    /// Set if a plain table names it.
+    pub currency: Option<Currency>,
     pub trades: Vec<Trade>,
     pub cash_flows: Vec<CashFlow>,
     pub marks: Vec<Mark>,
@@ -110,6 +112,8 @@ pub struct StoredAccounts {
     pub backtest_balance: Option<f64>,
     /// Whether the backtest's rows are derived, from its own account or from the live one's early days.
     pub derives_backtest: bool,
+    /// The live account's, once an entry has named it.
+    pub currency: Option<Currency>,
 }
 
 impl StoredAccounts {

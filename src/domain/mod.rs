@@ -74,6 +74,7 @@ macro_rules! text_schema {
 
 mod account;
 mod counting;
+mod currency;
 mod entry;
 mod event;
 mod model;
@@ -90,6 +91,7 @@ mod version;
 
 pub use account::{Account, AccountActivity, AccountDay, CashFlow, Mark, StoredAccounts, Trade, TradeTotals};
 pub use counting::{count, counted};
+pub use currency::Currency;
 pub use entry::{AccountEntry, EntryIdentity, EntryKind};
 pub use event::{Event, EventData, EventType};
 pub use model::{BacktestSummary, History, JudgedReturn, Kind, ModelId, Outcomes, Units, policy_name};

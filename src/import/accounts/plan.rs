@@ -2,10 +2,13 @@
 
 use super::matching::drop_repeats;
 use crate::domain::{
-    Account, AccountEntry, Choice, EntryKind, Kind, Period, Phase, Refusal, Settings, Stamp, Time, remedy,
+    Account, AccountEntry, Choice, Currency, EntryKind, Kind, Period, Phase, Refusal, Settings, Stamp, Time,
+    remedy,
 };
 use crate::import::{ImportOptions, Source, StoredModel};
 use crate::scoring::account::{SummedAccount, check_settings, days, starting_balance};
+
+const HALF_A_CENT: f64 = 0.005;
 
 /// Where entries come from, which decides when one with no id is a repeat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +37,7 @@ pub struct AccountPlan {
     /// Entries that only repeated an earlier one.
     pub repeats: usize,
     pub source: EntrySource,
+    pub currency: Option<Currency>,
     /// For the backtest's account, its starting balance. The live account's is a setting.
     pub balance: Option<f64>,
     /// Set if both the file and the stored live account have a starting balance.
@@ -88,7 +92,10 @@ pub(in crate::import) fn plan_accounts(
         } else {
             stored.map_or(Ok(()), check_takes_entries)?;
             let first_stored = stored.and_then(|model| model.accounts?.first_day);
-            let stated = stated_balance(&mut account, first_stored, settings);
+            let mut stated = stated_balance(&mut account, first_stored, settings);
+            if source == EntrySource::Post && !options.correct {
+                stated.take_if(|stated| !may_change_balance(&account, *stated, first_stored, settings));
+            }
             let both = account.balance.zip(settings.balance.filter(|_| first_stored.is_some()));
             balances = both
                 .filter(|_| given_balance.is_none() && source != EntrySource::Post)
@@ -96,10 +103,20 @@ pub(in crate::import) fn plan_accounts(
             settings.balance = Some(starting_balance(given_balance.or(stated).or(settings.balance))?);
             live_from = options.live_from.or(account.live_from).map(|stamp| settings.place(stamp));
         }
-        let mut entries = account.into_entries();
+        let (currency, mut entries) = (account.currency, account.into_entries());
         let repeats = drop_repeats(&mut entries, settings.timezone)?;
         let replaces = phase == Phase::Backtest && options.is_backtest;
-        Ok(AccountPlan { account: phase, entries, repeats, source, balance, balances, live_from, replaces })
+        Ok(AccountPlan {
+            account: phase,
+            entries,
+            repeats,
+            source,
+            currency,
+            balance,
+            balances,
+            live_from,
+            replaces,
+        })
     };
     accounts.into_iter().map(plan).collect()
 }
@@ -119,6 +136,21 @@ fn stated_balance(account: &mut Account, first_stored: Option<Time>, settings: &
         account.cash_flows.push(deposit);
     }
     account.balance.filter(|_| is_earlier)
+}
+
+/// The equity on a bot's trade may count open trades, or be mistyped. So a post changes a balance that is set only
+/// if it opens the account with a deposit, or if its earlier entries lead exactly to the stored ones.
+fn may_change_balance(
+    account: &Account,
+    stated: f64,
+    first_stored: Option<Time>,
+    settings: &Settings,
+) -> bool {
+    let Some(set) = settings.balance.filter(|_| account.opening_deposit.is_none()) else { return true };
+    let trades = account.trades.iter().map(|trade| (trade.time, trade.net()));
+    let changes = trades.chain(account.cash_flows.iter().map(|flow| (flow.time, flow.amount)));
+    let earlier = changes.filter(|(time, _)| Some(settings.place(*time)) < first_stored);
+    (stated + earlier.map(|(_, change)| change).sum::<f64>() - set).abs() < HALF_A_CENT
 }
 
 fn check_takes_entries(stored: &StoredModel) -> Result<(), Refusal> {

@@ -2,7 +2,7 @@
 
 use super::{AccountColumns, AccountField, Heading, Line};
 use crate::domain::{Choice, Refusal, Remedy, remedy};
-use crate::input::cells::{any_number, is_missing};
+use crate::input::cells::any_number;
 use crate::input::columns::{Field, choice, listed, says};
 use crate::input::summary::money;
 
@@ -12,8 +12,6 @@ const FEES_TO_DOUBT: usize = 3;
 const COSTS: &str = "cost costs loss losses tax taxes brokerage charges funding rollover";
 const COST_WORDS: [&str; 4] = ["fee", "fees", "commission", "commissions"];
 const NOT_AMOUNTS: [&str; 5] = ["rate", "ratio", "tier", "cum", "cumulative"];
-/// A longer name in a `currency` column is the pair that was traded.
-const LONGEST_CURRENCY: usize = 4;
 /// Rounding and small unlisted charges stay within this share of the balance.
 const MOST_UNEXPLAINED: f64 = 0.1;
 
@@ -74,31 +72,6 @@ impl FeeSigns {
         Err(Refusal::invalid("ambiguous_column", "the fees are negative, which would make them rebates")
             .field(name)
             .remedy(remedy!["give ", cost, " if they are costs, or ", rebate, " if they are rebates"]))
-    }
-}
-
-/// The one currency that an account's lines may name.
-#[derive(Default)]
-pub struct Currency(Option<String>);
-
-impl Currency {
-    pub fn observe(&mut self, name: Option<&str>) -> Result<(), Refusal> {
-        let Some(name) = name.filter(|name| name.len() <= LONGEST_CURRENCY && !is_missing(name)) else {
-            return Ok(());
-        };
-        let first = self.0.get_or_insert_with(|| name.to_owned());
-        if first.eq_ignore_ascii_case(name) {
-            return Ok(());
-        }
-        let cause = format!("an account has one currency, but these are given: {}", listed([first, name]));
-        Err(Refusal::invalid("mixed_currencies", cause).field("currency").remedy(remedy![
-            "convert the amounts to one, or if they already are in one, give ",
-            choice(Field::Ignore, "currency")
-        ]))
-    }
-
-    pub fn append(&mut self, later: Self) -> Result<(), Refusal> {
-        self.observe(later.0.as_deref())
     }
 }
 

@@ -1,11 +1,11 @@
 //! A plain table of trades, cash flows and marks.
 
-use super::doubts::{Currency, FeeSigns, check_balance, check_no_cost_is_lost, unread_costs};
+use super::doubts::{FeeSigns, check_balance, check_no_cost_is_lost, unread_costs};
 use super::{
     AccountColumns, AccountFile, Heading, Line, Lines, Payment, RunningBalance, open_with_first_deposit,
 };
-use crate::domain::{Account, CashFlow, Mark, Phase, Refusal, Stamp, Time, Trade};
-use crate::input::cells::Dialect;
+use crate::domain::{Account, CashFlow, Currency, Mark, Phase, Refusal, Stamp, Time, Trade};
+use crate::input::cells::{Dialect, is_missing};
 use crate::input::columns::{Field, listed};
 use crate::input::formats::Table;
 use crate::input::model_names::ModelNames;
@@ -19,7 +19,6 @@ struct Draft {
     /// For each trade, as written. Empty if there is no such column.
     commissions: Vec<f64>,
     fee_signs: FeeSigns,
-    currency: Currency,
     balance: RunningBalance,
     last_backtest: Option<Time>,
 }
@@ -151,7 +150,7 @@ impl Drafts {
 
 impl Draft {
     fn append(&mut self, later: Self) -> Result<(), Refusal> {
-        let Account { trades, cash_flows, marks, live_from, .. } = later.account;
+        let Account { trades, cash_flows, marks, live_from, currency, .. } = later.account;
         self.account.trades.extend(trades);
         self.account.cash_flows.extend(cash_flows);
         self.account.marks.extend(marks);
@@ -160,14 +159,16 @@ impl Draft {
         self.balance.append(later.balance);
         self.last_backtest = self.last_backtest.max(later.last_backtest);
         live_from.into_iter().for_each(|time| self.note_phase(time, Some(Phase::Live)));
-        self.currency.append(later.currency)
+        self.account.currency = Currency::of_both(self.account.currency, currency)?;
+        Ok(())
     }
 
     /// Whether the line held anything.
     fn add(&mut self, line: &Line, time: Stamp, columns: &AccountColumns) -> Result<bool, Refusal> {
         let (mut profit, equity) = (line.money_if_any(columns.profit)?, line.money_if_any(columns.equity)?);
         let payment = columns.actions.iter().find_map(|&column| Payment::named(line.cell(column).as_text()?));
-        self.currency.observe(line.cell(columns.currency).as_text())?;
+        let currency = line.cell(columns.currency).as_text().filter(|name| !is_missing(name));
+        self.account.currency = Currency::of_both(self.account.currency, currency.and_then(Currency::named))?;
         let mut flow = line.money_if_any(columns.cash_flow)?.unwrap_or(0.0);
         if columns.profit.is_none() || payment.is_some() {
             let stated = profit.take().filter(|profit| *profit != 0.0);

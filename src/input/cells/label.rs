@@ -28,6 +28,11 @@ pub fn label_in<'a>(cell: &'a Cell, format: Format) -> Result<Cow<'a, str>, Refu
             [b'\'', ..] if format == Format::Csv && is_formula(text) => Ok(text[1..].into()),
             _ => Ok(Cow::Borrowed(text)),
         },
+        // Past this, a float no longer tells one whole number from the next.
+        Cell::Number(value) if value.abs() >= 2_f64.powi(53) => {
+            Err(Refusal::invalid("invalid_text", "a number this long has lost its last digits")
+                .remedy("give it as text"))
+        }
         Cell::Unusable(_) | Cell::Uncalculated => {
             Err(Refusal::invalid("invalid_text", "not text").remedy("give a word or a number"))
         }

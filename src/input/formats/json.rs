@@ -270,7 +270,7 @@ impl<'a> Visitor<'a> for Value<'_, 'a> {
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Cell<'a>, E> {
-        Ok(value.try_into().map_or(Cell::Number(value as f64), Cell::Integer))
+        Ok(value.try_into().map_or_else(|_| Cell::Text(value.to_string().into()), Cell::Integer))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Cell<'a>, E> {

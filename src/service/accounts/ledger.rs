@@ -9,7 +9,8 @@ use super::derivation::{Derivation, RowChanges};
 use super::guards::LiveAccount;
 use crate::api::Receipt;
 use crate::domain::{
-    AccountDay, AccountEntry, Choice, EntryKind, ModelId, Phase, Refusal, Stamp, StoredAccounts, Time, remedy,
+    AccountDay, AccountEntry, Choice, Currency, EntryKind, ModelId, Phase, Refusal, Stamp, StoredAccounts,
+    Time, remedy,
 };
 use crate::import::{AccountPlan, Matcher};
 use crate::scoring::account::days;
@@ -199,7 +200,8 @@ impl AccountLedger {
 
     /// Adds to an account what it does not hold yet.
     fn add(&mut self, plan: AccountPlan) -> Result<Receipt, Refusal> {
-        let AccountPlan { account, entries, repeats, source, balance, balances, live_from, .. } = plan;
+        let AccountPlan { account, entries, repeats, source, currency, balance, balances, live_from, .. } =
+            plan;
         if let Some(balances) = balances.filter(|_| !self.change.correct) {
             self.live_account().check_no_gap(&entries, balances)?;
         }
@@ -208,6 +210,9 @@ impl AccountLedger {
         }
         if account == Phase::Backtest {
             self.keep_backtest_balance(balance)?;
+        } else if currency.is_some() {
+            let stored = self.accounts.currency.filter(|_| !self.change.correct);
+            self.accounts.currency = Currency::of_both(stored, currency)?;
         }
         let stored: Vec<_> = self.edits[account as usize].entries.iter().map(|it| &it.entry).collect();
         let (timezone, correct) = (self.change.model.settings.timezone, self.change.correct);

@@ -47,7 +47,9 @@ impl EntryPost {
         let only_adds = plan.settings == model.settings
             && !(brings_more || plan.needs_admin() || plan.changes_versions());
         let [plan] = <[_; 1]>::try_from(plan.accounts).ok()?;
-        (only_adds && plan.source == EntrySource::Post).then_some((Self { model, plan }, layout?.ignored()))
+        let keeps_currency = plan.currency.is_none() || plan.currency == model.accounts?.currency;
+        (only_adds && keeps_currency && plan.source == EntrySource::Post)
+            .then_some((Self { model, plan }, layout?.ignored()))
     }
 }
 

@@ -171,7 +171,7 @@ async fn lock_and_plan(
     let plans = off_thread(move || import::plan_all(inputs, &options)).await??;
     if !call.caller.is_admin() && plans.iter().any(ModelPlan::needs_admin) {
         return Err(Error::Forbidden(
-            "only an admin key may store backtest rows or an export's settings".into(),
+            "only an admin key may store backtest rows, an export's settings or an account's starting balance".into(),
         ));
     }
     Ok(locked.into_iter().zip(plans).map(|(model, plan)| Planned { model, plan }).collect())

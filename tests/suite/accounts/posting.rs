@@ -119,6 +119,43 @@ fn a_bot_s_slips_are_refused_and_change_nothing() {
 }
 
 #[test]
+fn an_account_keeps_its_currency_from_post_to_post() {
+    let server = server_with_account();
+    let named = |id: &str, currency: &str| json!({"id": id, "time": "2024-03-04", "profit": 10, "currency": currency});
+    server.send_to("trades", trade("a", "04", 10.0)).ok();
+    server.send_to("trades", named("b", "USD")).ok();
+    server.send_to("trades", named("c", "usd")).ok();
+    assert_eq!(server.send_to("trades", named("d", "JPY")).problem(422)["code"], "mixed_currencies");
+    assert_eq!(server.returns("m"), [300.0]);
+    server.send_to("trades?correct=true", named("d", "EUR")).ok();
+    server.send_to("trades", named("e", "USD")).problem(422);
+}
+
+#[test]
+fn the_equity_on_a_posted_trade_changes_the_balance_only_where_it_leads_to_the_stored_entries() {
+    let server = server_with_account();
+    let with_equity = |time: &str, equity: f64| json!({"time": time, "profit": -100, "equity": equity});
+    let (bot, _) = server.new_key(json!({"name": "bot", "role": "write"}));
+    bot.send_to("trades", with_equity("2024-03-06", 880.0)).ok();
+    server.send_to("trades", with_equity("2024-03-05", 30.0)).ok();
+    assert_eq!(server.returns("m"), [-1000.0, -1111.0]);
+    server.send_to("trades", with_equity("2024-03-04", 1000.0)).ok();
+    assert_eq!(server.returns("m"), [-909.0, -1000.0, -1111.0]);
+}
+
+#[test]
+fn a_long_numeric_id_is_kept_whole_or_refused() {
+    let server = server_with_account();
+    let post = |id: &str| {
+        server.post("/v1/models/m/trades", format!(r#"{{"id": {id}, "time": "2024-03-04", "profit": 1}}"#))
+    };
+    for id in ["18446744073709551614", "18446744073709551615"] {
+        assert_eq!(post(id).ok()["stored"], 1);
+    }
+    assert_eq!(post("18446744073709551617").problem(422)["field"], "id");
+}
+
+#[test]
 fn the_balance_and_the_time_zone_change_only_as_corrections_and_the_returns_follow() {
     let server = server_with_account();
     server
