@@ -1,5 +1,6 @@
 //! A second file that gives a model's rows their `simulated` or their `benchmark`.
 
+use super::alignment::{are_ends, by_period, compound, drop_returns_over_holes, span_ending_on};
 use super::{AccountPlan, ImportOptions};
 use crate::domain::{
     Choice, History, Kind, ModelId, Period, Phase, Refusal, RemedyPart, Row, RowField, Settings, Stamp, Time,
@@ -122,7 +123,13 @@ pub(super) fn take_rows(admitted: &mut Admitted) -> Vec<Row> {
 
 impl Companion {
     /// Gives each period of a model its value. `phases` hold its rows in order, and `settings` has its period.
-    pub fn attach(self, phases: [&mut [Row]; 2], settings: &Settings) -> Result<(), Refusal> {
+    /// `are_from_curve` says whether their returns are the changes in a curve.
+    pub fn attach(
+        self,
+        phases: [&mut [Row]; 2],
+        settings: &Settings,
+        are_from_curve: bool,
+    ) -> Result<(), Refusal> {
         let (field, is_curve) = (self.field, self.upload.is_curve());
         let launch = phases[1].first().map(|row| row.time);
         let mut periods: Vec<&mut [Row]> =
@@ -132,13 +139,16 @@ impl Companion {
             return Err(refusal.field(field.name()).remedy("leave out one of the two"));
         }
         let times: Vec<Time> = periods.iter().map(|rows| rows[0].time).collect();
-        let returns = self.returns(settings).map_err(within(field))?;
+        let (own_period, returns) = self.returns(settings).map_err(within(field))?;
+        let period = settings.period();
+        let ends_on_its_date =
+            settings.kind == Kind::Pnl && own_period != period && are_ends(&times, period, are_from_curve);
+        let span = |time| if ends_on_its_date { span_ending_on(time, period) } else { period.span(time) };
         // A strategy's own return runs from its last row, while a forecast's covers only its period.
         let fills_gaps =
             field == RowField::Simulated || settings.kind == Kind::Pnl || settings.period() == Period::Event;
         // Nothing was traded between the backtest and the launch.
-        let mut values =
-            by_period(&returns, &times, settings.period(), |time| fills_gaps && Some(time) != launch);
+        let mut values = by_period(&returns, &times, span, |time| fills_gaps && Some(time) != launch);
         if is_curve {
             drop_returns_over_holes(&mut values);
         }
@@ -158,14 +168,17 @@ impl Companion {
         Ok(())
     }
 
-    /// The file's simple returns in order, each at the time that it has in `model`'s periods.
-    fn returns(self, model: &Settings) -> Result<Vec<(Time, f64)>, Refusal> {
+    /// The file's period, and its simple returns in order, each at the time that it has in `model`'s periods.
+    fn returns(self, model: &Settings) -> Result<(Period, Vec<(Time, f64)>), Refusal> {
         let Self { field, upload, symbol } = self;
         let Settings { timezone, units, balance, .. } = *model;
         let plain = Settings { kind: Kind::Pnl, timezone, units, balance, ..Settings::default() };
         if let Some(account) = &upload.account {
             check_is_as_fine(Period::Day, model.period())?;
-            return Ok(daily_returns(account, &plain)?.iter().map(|day| (day.date, day.fraction)).collect());
+            return Ok((
+                Period::Day,
+                daily_returns(account, &plain)?.iter().map(|day| (day.date, day.fraction)).collect(),
+            ));
         }
         // Forecasts are traded as the model's own are, costs included.
         let settings = match (upload.has_forecasts(), model.kind) {
@@ -189,7 +202,7 @@ impl Companion {
             false => model.place(Stamp::Instant { utc: time, offset_seconds: 0 }),
         };
         let returns = own_returns(rows, field, &Settings { period: Some(admitted.period), ..settings })?;
-        Ok(returns.into_iter().map(|(time, value)| (place(time), value)).collect())
+        Ok((admitted.period, returns.into_iter().map(|(time, value)| (place(time), value)).collect()))
     }
 }
 
@@ -221,37 +234,4 @@ fn check_is_as_fine(own: Period, model: Period) -> Result<(), Refusal> {
     let cause = format!("the period is {own}, which is longer than the model's {model}");
     Err(Refusal::invalid("different_periods", cause)
         .remedy("give returns that are as frequent as the model's"))
-}
-
-/// Compounds the returns within each period that one of `times` names. Those between two periods go to
-/// the later one, if it `fills_gap`.
-fn by_period(
-    returns: &[(Time, f64)],
-    times: &[Time],
-    period: Period,
-    fills_gap: impl Fn(Time) -> bool,
-) -> Vec<Option<f64>> {
-    let mut returns = returns.iter().peekable();
-    let value = |(place, &time): (usize, &Time)| {
-        let span = period.span(time);
-        let due = std::iter::from_fn(|| returns.next_if(|(at, _)| *at < span.end));
-        due.filter(|(at, _)| *at >= span.start || place > 0 && fills_gap(time))
-            .map(|(_, value)| *value)
-            .reduce(compound)
-    };
-    times.iter().enumerate().map(value).collect()
-}
-
-/// After periods with no level, a curve's next return spans them all, and so is not its own period's.
-fn drop_returns_over_holes(values: &mut [Option<f64>]) {
-    let mut follows_a_hole = false;
-    for value in values.iter_mut().skip_while(|value| value.is_none()) {
-        if std::mem::replace(&mut follows_a_hole, value.is_none()) {
-            *value = None;
-        }
-    }
-}
-
-fn compound(first: f64, second: f64) -> f64 {
-    first + second + first * second
 }

@@ -4,6 +4,7 @@
 //! what is stored, and either refuses it or says what would change. Nothing here stores anything.
 
 mod accounts;
+mod alignment;
 mod companion;
 mod contents;
 mod description;

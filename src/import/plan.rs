@@ -176,11 +176,16 @@ impl ModelPlan {
         if !contents.companions.is_empty() {
             let mut dates = companion::account_dates(&accounts, &settings);
             add_companions(&mut dates, &account_companions);
+            let are_from_curve = rows.as_ref().is_some_and(|rows| rows.curve_start.is_some());
             for companion in contents.companions {
                 let [backtest, live] = rows.as_mut().map_or([&mut [][..], &mut []], |rows| {
                     [&mut rows.backtest.rows[..], &mut rows.live.rows[..]]
                 });
-                companion.attach([backtest, if live.is_empty() { &mut dates } else { live }], &measured)?;
+                companion.attach(
+                    [backtest, if live.is_empty() { &mut dates } else { live }],
+                    &measured,
+                    are_from_curve,
+                )?;
             }
             account_companions = dates.into_iter().filter(Row::is_companion).collect();
         }

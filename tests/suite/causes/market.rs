@@ -1,11 +1,12 @@
 //! Judging alpha, so that a market neither hides a death nor causes one.
 
+use chrono::{Datelike, NaiveDate, Weekday};
 use edgewatch::domain::{History, JudgedReturn, Settings};
 use edgewatch::metrics::Scope;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{YEAR, assert_near, days_until, health, history, pnl_settings, returns, table, with_phases};
+use super::{YEAR, assert_near, day, days_until, health, history, pnl_settings, returns, table, with_phases};
 use crate::api::fixtures::{Calls, check, judgement};
 use crate::support::{Server, edgewatch, failure, saved, succeed};
 
@@ -118,4 +119,40 @@ fn a_benchmark_may_be_a_column_or_a_file_of_returns_or_levels() {
     assert_eq!(server.verdict("m")["size"], checked["size"]);
     succeed(&mut server.cli(&["import", &file, "--model", "n", "--benchmark", &closes]));
     assert_near(&server.health("n")["metrics"]["decay"]["evidence"], evidence);
+}
+
+#[test]
+fn a_daily_benchmark_meets_a_weekly_or_monthly_record_between_its_own_dates() {
+    let dates: Vec<NaiveDate> = (0..3 * YEAR).map(|number| day(number).parse().unwrap()).collect();
+    let levels = returns(1, &[(0.5, dates.len())]).into_iter().scan(100.0, |level, change| {
+        *level *= 1.0 + change;
+        Some(*level)
+    });
+    let levels: Vec<_> = dates.into_iter().zip(levels).collect();
+    let csv = |name: &str, values: &[(NaiveDate, f64)]| {
+        let lines: String = values.iter().map(|(date, value)| format!("{date},{value}\n")).collect();
+        format!("date,{name}\n{lines}")
+    };
+    let market = saved("market.csv", csv("close", &levels));
+    let months = || levels.chunk_by(|a, b| a.0.month() == b.0.month());
+    let changes = |levels: &[(NaiveDate, f64)]| {
+        Vec::from_iter(levels.windows(2).map(|pair| (pair[1].0, pair[1].1 / pair[0].1 - 1.0)))
+    };
+    let wednesdays = Vec::from_iter(levels.iter().copied().filter(|it| it.0.weekday() == Weekday::Wed));
+    let first_trading_days = Vec::from_iter(months().map(|month| month[0]));
+    let named_by = |first: fn(NaiveDate) -> NaiveDate| {
+        Vec::from_iter(months().map(|month| (first(month[0].0), month[month.len() - 1].1)))
+    };
+    for record in [
+        csv("nav", &wednesdays),
+        csv("return", &changes(&wednesdays)),
+        csv("nav", &first_trading_days),
+        csv("nav", &named_by(|date| date.with_day(1).unwrap())),
+        csv("return", &changes(&named_by(|date| date))),
+    ] {
+        let health = check(&record, &["--benchmark", &market]);
+        // Only the first period, whose start is not given, may be a day or two out.
+        let beta = health["metrics"]["live"]["beta"].as_f64().unwrap();
+        assert!((beta - 1.0).abs() < 0.02, "{beta} for {record:.60}");
+    }
 }
