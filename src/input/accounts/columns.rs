@@ -4,7 +4,7 @@ use super::Heading;
 use crate::domain::{Refusal, remedy, words};
 use crate::input::ReadOptions;
 use crate::input::cells::{any_number, is_written_time, looks_like_clock, looks_like_number, parse_time};
-use crate::input::columns::{ANY_COLUMN, Field, Name, choice, listed};
+use crate::input::columns::{ANY_COLUMN, Field, Name, choice, listed, says};
 use crate::input::formats::{Cell, Grid, Record};
 
 words! {
@@ -38,6 +38,7 @@ const NET_PROFIT: &str = "netprofit profitabs closeprofitabs closedpnl netpnl ne
 const SHOWS_PNL_IS_NET: &str = "grosspnl grosspl grossprofit exittradeid";
 /// Names that returns go by too. They mean money only in a table of trades.
 const EITHER: &str = "pnl pl profitloss grosspnl grosspl netpnl netpl";
+const ACTIONS: &str = "action type side transactiontype description";
 const CURRENCY_ENDINGS: [&str; 5] = ["usdt", "usd", "dollars", "eur", "gbp"];
 /// Shares of the balance: one that rounding explains, and one that fees do not.
 const ROUNDING: f64 = 1e-4;
@@ -60,8 +61,8 @@ pub struct AccountColumns {
     pub opened: Option<usize>,
     pub model: Option<usize>,
     pub phase: Option<usize>,
-    /// Either may say `deposit` or `withdrawal` on a line that is no trade.
-    pub actions: [Option<usize>; 2],
+    /// Any may say `deposit` or `withdrawal` on a line that is no trade.
+    pub actions: Vec<usize>,
     /// Says `open` on the line of a trade that has not closed, whatever its time. In a journal of days, it
     /// is the state of the position instead, and is not read.
     pub status: Option<usize>,
@@ -156,9 +157,9 @@ impl AccountColumns {
             opened,
             model: names.shared(Field::Model),
             phase: names.shared(Field::Phase),
-            actions: ["action", "type"].map(|key| names.heading.find(key)),
+            actions: names.heading.all(ACTIONS).collect(),
             status: names.heading.find("status").filter(|_| has_closing_name || opened.or(id).is_some()),
-            currency: names.heading.find("currency"),
+            currency: names.heading.find("currency ccy"),
             amount,
             cash_flow,
             withdrawal,
@@ -191,7 +192,7 @@ impl AccountColumns {
 
     /// The columns that hold money, with their fields.
     pub fn money(&self) -> impl Iterator<Item = (&'static str, usize)> {
-        let amount = self.amount.filter(|_| self.profit.is_none() || self.actions != [None; 2]);
+        let amount = self.amount.filter(|_| self.profit.is_none() || !self.actions.is_empty());
         let commissions = self.commissions.iter().map(|&column| ("commission", column));
         in_use([
             ("profit", self.profit),
@@ -215,11 +216,10 @@ impl AccountColumns {
             ("opened", self.opened),
             ("model", self.model),
             ("phase", self.phase),
-            ("type", self.actions[0]),
-            ("type", self.actions[1]),
             ("status", self.status),
             ("currency", self.currency),
         ])
+        .chain(self.actions.iter().map(|&column| ("type", column)))
     }
 }
 
@@ -232,9 +232,18 @@ fn in_use<const N: usize>(
 impl<'a> Lookup<'a> {
     fn new(heading: &Heading, sample: &'a Grid, options: &ReadOptions) -> Result<Self, Refusal> {
         let (mut heading, mut chosen) = (heading.clone(), Vec::new());
-        for key in &mut heading.keys {
+        for (key, name) in heading.keys.iter_mut().zip(&heading.names) {
             let bare = CURRENCY_ENDINGS.iter().find_map(|currency| key.strip_suffix(currency));
             key.truncate(bare.map_or(key.len(), str::len));
+            // A key leaves out what is in brackets, as in `Profit (net)` and `PnL (after fees)`.
+            let is_among = |keys: &str| keys.split(' ').any(|known| known == key);
+            if says(name, "net") || says(name, "after") {
+                if is_among(GROSS_PROFIT) {
+                    *key = "netprofit".into();
+                } else if is_among(EITHER) {
+                    *key = "netpnl".into();
+                }
+            }
         }
         for choice in options.columns.iter().filter(|choice| choice.wildcard().is_none()) {
             chosen

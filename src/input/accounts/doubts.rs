@@ -9,7 +9,7 @@ use crate::input::summary::money;
 /// With this many negative fees, the sign is more likely a habit than a rebate.
 const FEES_TO_DOUBT: usize = 3;
 /// Names of costs, as [`Heading::keys`] has them, and words that make a longer name one.
-const COSTS: &str = "cost costs loss losses tax taxes brokerage charges funding rollover";
+const COSTS: &str = "cost costs loss losses tax taxes brokerage charges funding financing rollover";
 const COST_WORDS: [&str; 4] = ["fee", "fees", "commission", "commissions"];
 const NOT_AMOUNTS: [&str; 5] = ["rate", "ratio", "tier", "cum", "cumulative"];
 /// Rounding and small unlisted charges stay within this share of the balance.

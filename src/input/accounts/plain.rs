@@ -5,12 +5,14 @@ use super::{
     AccountColumns, AccountFile, Heading, Line, Lines, Payment, RunningBalance, open_with_first_deposit,
 };
 use crate::domain::{Account, CashFlow, Currency, Mark, Phase, Refusal, Stamp, Time, Trade};
-use crate::input::cells::{Dialect, is_missing};
+use crate::input::cells::{Dialect, any_number, is_missing};
 use crate::input::columns::{Field, listed};
 use crate::input::formats::Table;
 use crate::input::model_names::ModelNames;
 use crate::input::remarks::{Skipped, Totals, is_remark};
 use crate::input::{ColumnReading, Format, ReadOptions};
+
+const NEVER_FILLED: [&str; 5] = ["cancelled", "canceled", "rejected", "expired", "pending"];
 
 /// One model's account as it is being read.
 #[derive(Default)]
@@ -57,15 +59,23 @@ pub fn read_plain(
     let unread_costs = if columns.is_net { Vec::new() } else { unread_costs(heading, &unused) };
     // A program wrote each line of these formats as a record, so none may be skipped as a remark.
     let is_keyed = table.names().is_some();
+    // An order may be cancelled after a part of it has filled.
+    let has_money = |line: &Line| {
+        money.iter().any(|&column| {
+            Some(column) != columns.amount
+                && Some(column) != columns.equity
+                && any_number(line.cell(column)).is_some_and(|sum| sum != 0.0)
+        })
+    };
     let add = |drafts: &mut Drafts, line: &Line| {
+        let status = line.cell(columns.status).as_text().unwrap_or_default();
+        let has_status = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(status));
         let time = match closing_time(line, columns) {
-            Ok(_)
-                if line.cell(columns.status).as_text().is_some_and(|it| it.eq_ignore_ascii_case("open")) =>
-            {
+            Ok(_) if has_status(&["open"]) => {
                 drafts.still_open.add(line.record.line);
                 return Ok(());
             }
-            Ok(_) if totals.are_in_dated(line.record) => {
+            Ok(_) if has_status(&NEVER_FILLED) && !has_money(line) || totals.are_in_dated(line.record) => {
                 drafts.not_data.add(line.record.line);
                 return Ok(());
             }

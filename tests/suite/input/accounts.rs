@@ -267,3 +267,45 @@ fn a_thinned_curve_and_a_grids_padding_are_not_judged() {
     let grid = ",JAN,FEB,MAR,APR,MAY,JUN,JUL,AUG,SEP,OCT,NOV,DEC\n2023,0,0.01,0,0.02,0,0,0,0,0,0,0,0\n";
     assert_eq!(rows(grid), ["2023-02-01 r=0.01", "2023-03-01 r=0", "2023-04-01 r=0.02"]);
 }
+
+#[test]
+fn a_payment_is_no_trade_however_its_line_says_so() {
+    let read = |column: &str, word: &str| {
+        let account =
+            account(format!("close_time,{column},profit\n2024-03-04,sell,-50\n2024-03-05,{word},1000\n"));
+        (nets(&account), flows(&account))
+    };
+    for (column, word) in
+        [("type", "ACH Deposit"), ("action", "Wire In"), ("side", "deposit"), ("description", "Funds In")]
+    {
+        assert_eq!(read(column, word), (vec![-50.0], vec![1000.0]), "{word}");
+    }
+    assert_eq!(read("type", "Cash withdrawal").1, [-1000.0]);
+    for name in ["Energy Transfer LP", "American Depositary Shares"] {
+        assert_eq!(read("description", name).0, [-50.0, 1000.0]);
+    }
+}
+
+#[test]
+fn a_profit_that_is_net_in_brackets_keeps_its_fees_off_once() {
+    for name in ["Profit (net)", "PnL (after fees)", "Realized PnL [net]", "Profit （net）"] {
+        assert_eq!(nets(&account(format!("close_time,{name},Fees\n2024-03-04,10,8\n"))), [10.0], "{name}");
+    }
+    assert_eq!(nets(&account("close_time,Profit (gross),Fees\n2024-03-04,10,8\n")), [2.0]);
+}
+
+#[test]
+fn an_order_that_never_filled_is_no_trade() {
+    let text =
+        "close_time,status,profit\n2024-03-04,closed,0\n2024-03-05,Cancelled,0\n2024-03-06,canceled,3\n";
+    assert_eq!(nets(&account(text)), [0.0, 3.0]);
+}
+
+#[test]
+fn a_second_currency_or_an_unread_cost_is_refused_under_its_other_names() {
+    assert_eq!(
+        refusal("close_time,profit,ccy\n2024-03-04,1,USD\n2024-03-05,1,JPY\n").code,
+        "mixed_currencies"
+    );
+    assert_eq!(refusal("close_time,profit,financing\n2024-03-04,10,2\n").field.as_deref(), Some("fees"));
+}
