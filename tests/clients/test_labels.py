@@ -101,7 +101,9 @@ def test_a_series_is_a_strategys_own_whatever_its_name(series):
     assert live(series)["volatility"] == approx(empyrical.annual_volatility(OWN[LIVE:]))
 
 
-@pytest.mark.parametrize("market", [MARKET.rename("Close"), MARKET.rename("signal"), CURVES["S&P 500"].rename("Close")])
+@pytest.mark.parametrize(
+    "market", [*map(MARKET.rename, ["Close", "signal"]), *map(CURVES["S&P 500"].rename, ["Close", None])]
+)
 def test_a_benchmark_or_a_simulation_may_have_any_name(market):
     assert live(OWN, benchmark=market)["beta"] == approx(np.polyfit(MARKET[LIVE:], OWN[LIVE:], 1)[0])
     assert live(OWN, simulated=market) == approx(live(OWN, simulated=MARKET))

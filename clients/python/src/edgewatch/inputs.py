@@ -65,7 +65,8 @@ def purpose_of(options: Mapping[str, Any], option: str | None = None) -> Purpose
     if option == "prices":
         return Purpose(unnamed="close")
     if option:
-        return Purpose({option: columns[option]} if option in columns else {}, is_performance=True)
+        # Under a name that it does not know, the program tells prices from returns by the values.
+        return Purpose({option: columns[option]} if option in columns else {}, unnamed="series", is_performance=True)
     has_forecasts = options.get("prices") is not None or options.get("kind") not in (None, "pnl")
     # With a balance the data are one account's trades.
     are_returns = not has_forecasts and options.get("balance") is None
