@@ -5,7 +5,7 @@ use super::order::put_in_order;
 use super::packed::Provenance;
 use super::period::{check_daily, check_zone_is_needless, contradiction, measure, period_span, second_date};
 use super::upload::ModelUpload;
-use super::values::{RowCheck, guard_units, refuse_money};
+use super::values::{RowCheck, guard_costs, guard_units, refuse_money};
 use super::version_labels::LabelledRun;
 use super::walk::Origin;
 use super::{clock_change, companions, curve, outcomes};
@@ -95,6 +95,9 @@ pub fn admit(upload: ModelUpload, settings: &Settings, split: Split) -> Result<A
     }
     if !upload.is_stored && RowField::COMPANIONS.iter().any(|field| given.contains(field)) {
         companions::settle(&mut rows, &marks, &source, period, settings)?;
+    }
+    if given.contains(&RowField::Cost) && !upload.is_stored && !source.are_costs_meant {
+        guard_costs(&rows)?;
     }
     let row_check = RowCheck::new(settings);
     for (row, mark) in rows.iter().zip(&marks) {

@@ -124,10 +124,13 @@ fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result
     if plan.curve == Curve::Perhaps {
         settle_curve(&mut plan, &models)?;
     }
-    let is_chosen = options.columns.iter().any(|choice| choice.role.is(Field::Realised));
-    if let Some(name) = plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !is_chosen) {
+    let chooses = |field| options.columns.iter().any(|choice| choice.role.is(field));
+    if let Some(name) =
+        plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !chooses(Field::Realised))
+    {
         return Err(outcomes::named_as_total(name, plan.outcome_column().unwrap_or("*")));
     }
+    let is_exported = plan.header.names.iter().take(3).eq(["model", "phase", "time"]);
     let source = RowSource {
         curve: plan.curve,
         are_logs: plan.returns_named(&["log"]).is_some(),
@@ -135,6 +138,12 @@ fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result
         is_made: false,
         has_horizon: options.has_horizon,
         lacks_zone: table.lacks_zone(plan.time.column),
+        are_costs_meant: table.format() == Format::Json || is_exported || chooses(Field::Cost),
+        names_forecasts: plan
+            .header
+            .names
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(Field::Forecast.as_str())),
         models: models.len(),
         doubts: plan.doubts,
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Layout;
-use super::columns::{ANY_COLUMN, Curve, Doubts, Field, choice, listed, only_candidate, says_own};
+use super::columns::{ANY_COLUMN, Curve, Doubts, Field, choice, listed, only_candidate, says, says_own};
 use super::curve::{CurveFlow, are_plainly_curves};
 use super::outcomes::refuse_labels;
 use super::packed::Packed;
@@ -48,6 +48,10 @@ pub(super) struct RowSource {
     pub has_horizon: bool,
     /// As [`Table::lacks_zone`](super::formats::Table::lacks_zone), for the column of times.
     pub lacks_zone: bool,
+    /// Whether the costs are a bot's or an export's, or the user has chosen their column.
+    pub are_costs_meant: bool,
+    /// Whether a column has the very name `forecast`.
+    pub names_forecasts: bool,
     /// How many models the table has.
     pub models: usize,
     pub doubts: Doubts,
@@ -158,7 +162,7 @@ impl ModelUpload {
     pub fn implied_kind(&self) -> Result<Kind, Refusal> {
         match (self.has_forecasts(), self.source.doubts.forecasts) {
             // A signal would be applied to these a second time, which turns its short days round.
-            (true, _) if says_own(self.source.name()) => {
+            (true, _) if self.has_own_returns() => {
                 let cause = "the name says that these are a strategy's own returns, but a forecast is scored against the market's";
                 Err(Refusal::invalid("kind_needed", cause).field(self.source.name()).remedy(remedy![
                     "leave out the forecasts or positions with ",
@@ -191,6 +195,8 @@ impl ModelUpload {
                         "give ",
                         choice(Field::Forecast, ANY_COLUMN),
                         ", with long and short written as 1 and -1; ",
+                        choice(Field::Cost, ANY_COLUMN),
+                        " for costs that are still to come off; ",
                         Choice::Balance,
                         " if a `pnl` holds trades' profits in money; or ",
                         Choice::Kind.of(Kind::Pnl),
@@ -198,6 +204,12 @@ impl ModelUpload {
                     ]))
             }
         }
+    }
+
+    /// Beside a column named `forecast`, `pnl` is only another name for `realised`.
+    fn has_own_returns(&self) -> bool {
+        let name = self.source.name();
+        says_own(name) || says(name, "pnl") && !self.source.names_forecasts
     }
 
     /// Forecasts of only 0 and 1 are a model that is long or flat.

@@ -16,6 +16,10 @@ const MAX_SIZE: f64 = 1e6;
 /// A score may be on any scale, so long as its powers stay finite.
 const MAX_SCORE: f64 = 1e30;
 
+/// One period's costs are seldom this share of the capital.
+const LARGEST_USUAL_COST: f64 = 0.1;
+const COSTS_TO_DOUBT: usize = 2;
+
 /// The fields that are written in the model's `units`.
 fn returns(kind: Kind) -> impl Iterator<Item = RowField> {
     RowField::ALL.into_iter().filter(move |field| field.is_return(kind))
@@ -100,6 +104,27 @@ pub fn refuse_money(rows: &[Row], marks: &[Provenance], source: &RowSource) -> R
     let mut remedy = remedy!["give each as a share of the capital"];
     remedy.0.extend(money_choices(rows, source));
     Err(mark.origin.blame(refusal).field("realised").remedy(remedy))
+}
+
+/// Refuses costs that are mostly negative, which would count as income, or mostly too large to be fractions.
+pub fn guard_costs(rows: &[Row]) -> Result<(), Refusal> {
+    let costs = || rows.iter().filter_map(|row| row.cost.get()).filter(|cost| *cost != 0.0);
+    let are_mostly = |test: fn(&f64) -> bool| {
+        let count = costs().filter(test).count();
+        count >= COSTS_TO_DOUBT && 2 * count > costs().count()
+    };
+    let (cause, advice) = if are_mostly(|cost| cost.abs() > LARGEST_USUAL_COST) {
+        (
+            "most costs are too large to be fractions of the capital",
+            "write them as fractions, or name the column `cost (%)` or `cost (bps)`",
+        )
+    } else if are_mostly(|cost| *cost < 0.0) {
+        ("most costs are negative, which would make them income", "write them as positive numbers")
+    } else {
+        return Ok(());
+    };
+    let remedy = remedy![advice, "; only if they are meant, give ", choice(Field::Cost, ANY_COLUMN)];
+    Err(Refusal::invalid("ambiguous_column", cause).field("cost").remedy(remedy))
 }
 
 /// The ways to read the outcomes as money, or as a total. Only those that could work are offered.

@@ -2,6 +2,7 @@
 
 mod choice;
 mod claims;
+mod doubts;
 mod header;
 mod name;
 mod plan;

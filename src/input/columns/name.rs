@@ -204,7 +204,7 @@ pub fn stated_scale(name: &str) -> Option<i32> {
     {
         return Some(-4);
     }
-    match key(&name[name.find(['(', '['])?..]).as_str() {
+    match key(&name[name.find(['(', '[', '（'])?..]).as_str() {
         "percent" | "inpercent" => Some(-2),
         "bp" | "bps" => Some(-4),
         _ => None,

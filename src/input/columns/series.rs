@@ -1,11 +1,11 @@
 //! Decides which series of values a table holds: long, wide, or a curve.
 
 use super::Header;
-use super::choice::{choice, listed, only_candidate};
+use super::choice::{choice, only_candidate};
 use super::claims::Claims;
-use super::name::{Field, key, says, says_own};
+use super::name::{Field, key, says};
 use super::plan::{Curve, Series, Slot};
-use crate::domain::{Choice, Kind, Refusal, RowField, remedy};
+use crate::domain::{Kind, Refusal, RowField, remedy};
 use crate::input::accounts::AccountField;
 use crate::input::cells::symbol_named;
 use crate::input::naming::model_id_from;
@@ -13,13 +13,6 @@ use crate::input::{ColumnChoice, Format, ReadOptions, Wide};
 
 const PRICE_VALUES: [Field; 4] = [Field::Close, Field::Open, Field::High, Field::Low];
 const FLOWS: [Field; 2] = [Field::CashFlow, Field::Withdrawal];
-/// Parts of names that suggest money paid in or out, in English, German, French and Spanish.
-const FLOW_STEMS: &str =
-    "deposit withdraw transfer cashflow inflow outflow topup zahlung dépôt retrait depósito";
-/// These suggest it only as the start of a name, unlike in `order_flow` or `long_contribution`.
-const FLOW_STARTS: [&str; 4] = ["flow", "contribution", "subscription", "redemption"];
-/// Names for whose curve a line belongs to.
-const OWNERS: [&str; 4] = ["strategy", "account", "bot", "portfolio"];
 pub const RETURN_WORDS: [&str; 4] = ["ret", "return", "returns", "pct"];
 pub const CURVE_WORDS: [&str; 7] = ["equity", "nav", "balance", "curve", "cum", "cumul", "cumulative"];
 
@@ -58,6 +51,7 @@ impl Planner<'_> {
             if curve == Field::Equity {
                 self.check_no_flow_is_lost()?;
                 self.check_is_one_curve()?;
+                self.check_no_cost_counts_twice(curve)?;
             }
             let fields: Vec<Field> = row_values.into_iter().chain(FLOWS).collect();
             let form = if curve == Field::Cumulative { Curve::Cumulative } else { Curve::Yes };
@@ -71,6 +65,7 @@ impl Planner<'_> {
             if !has_calls {
                 self.check_no_own_returns_are_lost()?;
             }
+            self.check_no_cost_counts_twice(Field::Realised)?;
             return Ok((series, Curve::No));
         }
         Err(self.no_values())
@@ -95,7 +90,7 @@ impl Planner<'_> {
     }
 
     /// The column to suggest for trades' profits in money.
-    fn likely_profit(&self) -> &str {
+    pub(super) fn likely_profit(&self) -> &str {
         let numbers = || self.unknown_numbers().map(|column| &self.header.names[column]);
         let has = |name: &str, words: &[&str]| words.iter().any(|word| key(name).contains(word));
         let may_be_money = |name: &&String| !has(name, &["takeprofit", "factor", "pct", "pips"]);
@@ -108,110 +103,12 @@ impl Planner<'_> {
         }
     }
 
-    /// Beside buys and sells, prices are those of trades, and make no curve.
-    fn check_are_no_trades(&self) -> Result<(), Refusal> {
-        let Some(&sides) = self.claims.unknown.iter().find(|&&column| self.claims.holds_sides(column)) else {
-            return Ok(());
-        };
-        let name = &self.header.names[sides];
-        let cause = format!("`{name}` shows that these are trades, but no column is named as their profit");
-        Err(Refusal::invalid("missing_column", cause).field("profit").remedy(remedy![
-            "give ",
-            choice(AccountField::Profit, self.likely_profit()),
-            " for profits in money, with ",
-            Choice::Balance
-        ]))
-    }
-
-    /// The steps between two strategies' levels would count as returns.
-    fn check_is_one_curve(&self) -> Result<(), Refusal> {
-        let names_models = |&&column: &&usize| {
-            OWNERS.contains(&&*key(&self.header.names[column])) && self.claims.has_several_labels(column)
-        };
-        let found = self.claims.unknown.iter().find(names_models).filter(|_| !self.claims.has(Field::Model));
-        let Some(name) = found.map(|&column| &self.header.names[column]) else { return Ok(()) };
-        let refusal =
-            Refusal::invalid("ambiguous_column", "it may tell several curves apart, but is not used");
-        Err(refusal.field(name).remedy(remedy![
-            "give ",
-            choice(Field::Model, name),
-            ", or for one curve ",
-            choice(Field::Ignore, name)
-        ]))
-    }
-
     pub fn says(&self, column: usize, words: &[&str]) -> bool {
         words.iter().any(|word| says(&self.header.names[column], word))
     }
 
-    fn is_named_as_returns(&self, column: usize) -> bool {
+    pub(super) fn is_named_as_returns(&self, column: usize) -> bool {
         self.says(column, &RETURN_WORDS[..3]) && !self.says(column, &CURVE_WORDS)
-    }
-
-    /// A deposit that is left out would count as a profit.
-    fn check_no_flow_is_lost(&self) -> Result<(), Refusal> {
-        let is_flow = |name: &&String| {
-            let key = key(name);
-            FLOW_STEMS.split(' ').any(|stem| key.contains(stem))
-                || FLOW_STARTS.iter().any(|start| key.starts_with(start))
-                || strsim::damerau_levenshtein(&key, "deposit") <= 1
-        };
-        let Some(name) = self.unknown_numbers().map(|column| &self.header.names[column]).find(is_flow) else {
-            return Ok(());
-        };
-        let refusal =
-            Refusal::invalid("ambiguous_column", "it may hold deposits or withdrawals, but is not used");
-        Err(refusal.field(name).remedy(remedy![
-            "give ",
-            choice(Field::CashFlow, name),
-            " for money paid in, or out if negative; ",
-            choice(Field::Withdrawal, name),
-            " for money taken out; or ",
-            choice(Field::Ignore, name)
-        ]))
-    }
-
-    /// Beside a strategy's returns, plain ones are more likely the market's, or before costs.
-    fn check_no_own_returns_are_lost(&self) -> Result<(), Refusal> {
-        let (claims, names) = (self.claims, &self.header.names);
-        let mut returns = claims.columns_of(Field::Realised);
-        let is_open = |best: &usize| {
-            !claims.is_chosen(Field::Realised)
-                && !says_own(&names[*best])
-                && names[*best] != Field::Realised.as_str()
-        };
-        let Some(best) = returns.next().filter(is_open) else { return Ok(()) };
-        let Some(own) = returns.find(|&it| says_own(&names[it]) && claims.side_by_side(best, it)) else {
-            return Ok(());
-        };
-        let (best, own) = (&names[best], &names[own]);
-        let cause = format!("two columns could be it: {}", listed([own, best]));
-        let remedy = remedy!["give ", choice(Field::Realised, own), " or ", choice(Field::Realised, best)];
-        Err(Refusal::invalid("ambiguous_column", cause).field("realised").remedy(remedy))
-    }
-
-    /// Beside a strategy's returns or curve, a price is more likely the market's than the thing to judge.
-    fn check_price_is_meant(&self, price: Field) -> Result<(), Refusal> {
-        let names = &self.header.names;
-        let is_result = |&column: &usize| {
-            self.is_named_as_returns(column)
-                || self.says(column, &["strategy", "strat", "portfolio"])
-                || key(&names[column]) == "total"
-        };
-        let Some(result) = self.unknown_numbers().find(is_result) else { return Ok(()) };
-        let is_curve = self.claims.stays_positive(result) && !self.is_named_as_returns(result);
-        let field = if is_curve { Field::Equity } else { Field::Realised };
-        let (result, price) =
-            (&names[result], &names[self.claims.columns_of(price).next().unwrap_or_default()]);
-        let cause = format!("either the strategy or the price could be meant: {}", listed([result, price]));
-        let remedy = remedy![
-            "give ",
-            choice(field, result),
-            " to judge the strategy, or ",
-            choice(Field::Equity, price),
-            " to judge the price"
-        ];
-        Err(Refusal::invalid("ambiguous_column", cause).field("realised").remedy(remedy))
     }
 
     pub fn prices(&self) -> Result<Vec<Series>, Refusal> {

@@ -134,11 +134,13 @@ fn a_signal_of_true_and_false_is_long_or_flat() {
 
 #[test]
 fn a_signal_is_not_applied_again_to_a_strategys_own_returns() {
-    for columns in ["signal,strategy_return", "position,net_return"] {
+    for columns in ["signal,strategy_return", "position,net_return", "position,pnl", "signal,pnl"] {
         let text = format!("date,{columns}\n2024-01-15,-1,0.01\n");
         assert_eq!(implied_kind(&text).unwrap_err().code, "kind_needed", "{columns}");
     }
-    assert_eq!(implied_kind("date,signal,return\n2024-01-15,-1,0.01\n").unwrap(), Kind::Signal);
+    for columns in ["signal,return", "forecast,pnl"] {
+        assert_eq!(implied_kind(&format!("date,{columns}\n2024-01-15,-1,0.01\n")).unwrap(), Kind::Signal);
+    }
 }
 
 #[test]
@@ -186,4 +188,23 @@ fn one_plus_each_return_is_not_taken_for_a_curve() {
 #[test]
 fn a_models_column_with_no_values_is_named() {
     assert!(notes("date,a,b,c\n2024-01-15,0.01,,-0.01\n").contains("Left out, with no values: `b`."));
+}
+
+#[test]
+fn costs_come_off_once_and_as_fractions_of_the_capital() {
+    let text = |columns, [first, second]: [&str; 2]| {
+        format!("date,{columns}\n2024-01-15,{first}\n2024-01-16,{second}\n")
+    };
+    for (columns, lines, cause) in [
+        ("net_return,cost", ["0.01,0.001"; 2], "twice"),
+        ("equity,cost", ["1000,0", "1010,0.05"], "twice"),
+        ("ret,cost", ["0.01,-0.001"; 2], "income"),
+        ("ret,cost", ["0.01,12.5"; 2], "too large"),
+    ] {
+        assert!(refusal(text(columns, lines)).cause.contains(cause), "{columns}");
+        let chosen =
+            |field| rows_with(text(columns, lines), &format!("column={field}=cost"), json!({})).concat();
+        assert!(chosen("cost").contains("cost=") && !chosen("ignore").contains("cost="), "{columns}");
+    }
+    assert_eq!(rows(text("ret,cost (bps)", ["0.01,12.5"; 2]))[0], "2024-01-15 r=0.01 cost=0.00125");
 }
