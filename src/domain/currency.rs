@@ -27,7 +27,7 @@ impl Currency {
         let cause = format!("an account has one currency, but these are given: `{first}`, `{other}`");
         Err(Refusal::invalid("mixed_currencies", cause).field("currency").remedy(remedy![
             "convert the amounts to one, or if they already are in one, give ",
-            Choice::Column.of("ignore=currency")
+            Choice::Column.of("ignore=NAME")
         ]))
     }
 }

@@ -2,22 +2,21 @@
 
 use std::ops::Range;
 
-use chrono::Months;
+use chrono::{Datelike, Months};
 
 use crate::domain::{Period, Time};
 
 /// Whether the dates of a weekly or monthly record are those on which its periods ended, as a fund's Wednesdays
-/// are. Otherwise they only name calendar weeks or months, by the first day or the first trading day. A curve's
-/// level on the first trading day is still that day's.
+/// are. Dates at the start of a week, or at either end of a month, stand for that calendar week or month.
 pub fn are_ends(dates: &[Time], period: Period, are_from_curve: bool) -> bool {
-    let latest_first_day = match period {
-        Period::Month if !are_from_curve => 3,
-        Period::Week | Period::Month => 0,
-        _ => return false,
-    };
-    let is_first = |date: &&Time| date.day() - period.span(**date).start.day() <= latest_first_day;
-    let firsts = dates.iter().filter(is_first).count();
-    if are_from_curve { firsts < dates.len() } else { 2 * firsts < dates.len() }
+    let share = |test: fn(&&Time) -> bool| dates.iter().filter(test).count() as f64 / dates.len() as f64;
+    match period {
+        Period::Week => share(|date| date.weekday() == 0) < 0.5,
+        // A level on the first trading day is that day's. Only about two in three such days are a 1st.
+        Period::Month if are_from_curve => share(|date| matches!(date.date().day(), 2..=27)) > 0.1,
+        Period::Month => share(|date| matches!(date.date().day(), 5..=27)) > 0.5,
+        _ => false,
+    }
 }
 
 /// The week or the month up to the end of a date.

@@ -90,7 +90,7 @@ def test_a_posted_series_is_the_column_that_its_name_says(watch, model):
     "series",
     [
         *(OWN.rename(name) for name in ["signal", "alpha", "benchmark", "Close", "time", "top 10%", (10, 20)]),
-        *(OWN.rename(name) for name in ["net_5_bps", "net of 5 bps", "vol 10 %"]),
+        *(OWN.rename(name) for name in ["net_5_bps", "net of 5 bps"]),
         *(CURVES["FX Carry"].rename(name) for name in ["equity", "nav", "Close", "benchmark", ("Close", "SPY")]),
         (100 * OWN).rename("alpha (%)"),
         (10_000 * OWN).rename("alpha_bps"),

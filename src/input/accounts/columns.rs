@@ -38,7 +38,7 @@ const NET_PROFIT: &str = "netprofit profitabs closeprofitabs closedpnl netpnl ne
 const SHOWS_PNL_IS_NET: &str = "grosspnl grosspl grossprofit exittradeid";
 /// Names that returns go by too. They mean money only in a table of trades.
 const EITHER: &str = "pnl pl profitloss grosspnl grosspl netpnl netpl";
-const ACTIONS: &str = "action type side transactiontype description";
+const ACTIONS: &str = "type transactiontype action side description";
 const CURRENCY_ENDINGS: [&str; 5] = ["usdt", "usd", "dollars", "eur", "gbp"];
 /// Shares of the balance: one that rounding explains, and one that fees do not.
 const ROUNDING: f64 = 1e-4;
@@ -237,7 +237,9 @@ impl<'a> Lookup<'a> {
             key.truncate(bare.map_or(key.len(), str::len));
             // A key leaves out what is in brackets, as in `Profit (net)` and `PnL (after fees)`.
             let is_among = |keys: &str| keys.split(' ').any(|known| known == key);
-            if says(name, "net") || says(name, "after") {
+            let is_after_fees =
+                says(name, "after") && ["fees", "costs", "commission"].iter().any(|it| says(name, it));
+            if (says(name, "net") || is_after_fees) && !says(name, "before") {
                 if is_among(GROSS_PROFIT) {
                     *key = "netprofit".into();
                 } else if is_among(EITHER) {

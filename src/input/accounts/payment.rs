@@ -1,11 +1,11 @@
 //! The words that mark a line as money paid in or out, and not a trade.
 
-use crate::input::columns::{key, says};
+use crate::input::columns::key;
 
 /// As [`key`] gives them.
-const SIGNED: &str = "deposits depositwithdrawal balance transfer transfers transferin internaltransfer cashflow bonus \
+const SIGNED: &str = "deposit deposits depositwithdrawal balance transfer transfers transferin internaltransfer cashflow bonus \
     topup wire wirein wiretransfer fundsin cashin moneyin";
-const WITHDRAWALS: &str = "withdrawals transferout wireout fundsout cashout moneyout";
+const WITHDRAWALS: &str = "withdrawal withdrawals withdraw transferout wireout fundsout cashout moneyout";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Payment {
@@ -15,19 +15,27 @@ pub enum Payment {
 }
 
 impl Payment {
-    /// From a line's `type` or `action`, such as `ACH Deposit` or `Transfer Out`.
+    /// From a line's `type`, `side` and the like. The first that names a trade or a payment decides.
+    pub fn among<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
+        texts.take_while(|text| !is_trade(text)).find_map(Self::named)
+    }
+
+    /// From a text such as `ACH Deposit` or `Transfer Out`.
     pub fn named(text: &str) -> Option<Self> {
-        // Nearly every line has one of these.
-        if ["", "buy", "sell", "long", "short", "trade"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
+        if is_trade(text) {
             return None;
         }
-        let word = key(text);
-        let is_among = |words: &str| words.split(' ').any(|known| known == word);
-        // Only these words count within a longer text, since a company may be called `Energy Transfer`.
-        if is_among(SIGNED) || says(text, "deposit") {
+        // Of a longer text only the last word counts, since `Withdrawal fee` is a cost.
+        let (whole, last_word) = (key(text), key(text.rsplit([' ', '_']).next().unwrap_or(text)));
+        let is_among = |words: &str| words.split(' ').any(|known| known == whole);
+        if is_among(SIGNED) || last_word == "deposit" {
             return Some(Self::Signed);
         }
-        (is_among(WITHDRAWALS) || says(text, "withdrawal") || says(text, "withdraw"))
-            .then_some(Self::Withdrawal)
+        (is_among(WITHDRAWALS) || last_word == "withdrawal").then_some(Self::Withdrawal)
     }
+}
+
+/// Nearly every line has one of these words.
+fn is_trade(text: &str) -> bool {
+    ["buy", "sell", "long", "short", "trade"].iter().any(|word| word.eq_ignore_ascii_case(text))
 }

@@ -176,7 +176,8 @@ impl Draft {
     /// Whether the line held anything.
     fn add(&mut self, line: &Line, time: Stamp, columns: &AccountColumns) -> Result<bool, Refusal> {
         let (mut profit, equity) = (line.money_if_any(columns.profit)?, line.money_if_any(columns.equity)?);
-        let payment = columns.actions.iter().find_map(|&column| Payment::named(line.cell(column).as_text()?));
+        let payment =
+            Payment::among(columns.actions.iter().filter_map(|&column| line.cell(column).as_text()));
         let currency = line.cell(columns.currency).as_text().filter(|name| !is_missing(name));
         self.account.currency = Currency::of_both(self.account.currency, currency.and_then(Currency::named))?;
         let mut flow = line.money_if_any(columns.cash_flow)?.unwrap_or(0.0);

@@ -95,7 +95,8 @@ impl Planner<'_> {
         let is_result = |&column: &usize| {
             self.is_named_as_returns(column)
                 || self.says(column, &["strategy", "strat", "portfolio"])
-                || key(&names[column]) == "total"
+                // Among an exchange's bars, a total is the turnover.
+                || key(&names[column]) == "total" && !self.claims.has(Field::High)
         };
         let Some(result) = self.unknown_numbers().find(is_result) else { return Ok(()) };
         let is_curve = self.claims.stays_positive(result) && !self.is_named_as_returns(result);

@@ -192,14 +192,13 @@ pub fn key(name: &str) -> String {
 /// The power of ten that makes fractions of a column headed `Return (%)`, `Return [bps]` or `return_bps`.
 /// In `Top 10%` and `net_5_bps`, the unit is the number's and not the column's.
 pub fn stated_scale(name: &str) -> Option<i32> {
-    const GAPS: [char; 3] = ['_', ' ', '-'];
-    let is_no_number = |before: &str| !before.trim_end_matches(GAPS).ends_with(|c: char| c.is_ascii_digit());
+    let is_no_number = |before: &str| !before.ends_with(|c: char| c.is_ascii_digit());
     if name.match_indices(['%', '％']).any(|(at, _)| is_no_number(&name[..at])) {
         return Some(-2);
     }
     // `_pct` is no such sign: pandas' `pct_change` gives fractions.
     if name
-        .rsplit_once(GAPS)
+        .rsplit_once(['_', ' ', '-'])
         .is_some_and(|(before, last)| last.eq_ignore_ascii_case("bps") && is_no_number(before))
     {
         return Some(-4);

@@ -12,6 +12,8 @@ use crate::input::cells::{is_written_time, looks_like_number};
 use crate::input::formats::{Cell, Record, Table};
 use crate::input::{ColumnReading, Format, Layout, ReadOptions, Wide};
 
+/// Words in the name of a column of flags that suggest it says when the strategy is in the market.
+const HOLDING_WORDS: [&str; 8] = ["long", "short", "buy", "hold", "market", "invested", "position", "signal"];
 /// Only so many unused columns are looked at in every row.
 const MAX_SPARE: usize = 16;
 
@@ -118,7 +120,10 @@ impl Plan {
                 .iter()
                 .all(|choice| !choice.role.is(Field::Realised) && !choice.role.is(Field::Equity))
             && (planner.unknown_numbers().any(|column| !planner.says(column, &CURVE_WORDS))
-                || claims.unknown.iter().any(|&column| claims.holds_flags(column)));
+                || claims
+                    .unknown
+                    .iter()
+                    .any(|&column| planner.says(column, &HOLDING_WORDS) && claims.holds_flags(column)));
         let for_rows = |field| if target == Target::Rows { claims.slot(field) } else { Ok(None) };
         let (model, phase, symbol) =
             (for_rows(Field::Model)?, for_rows(Field::Phase)?, claims.slot(Field::Symbol)?);

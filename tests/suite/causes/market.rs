@@ -143,12 +143,18 @@ fn a_daily_benchmark_meets_a_weekly_or_monthly_record_between_its_own_dates() {
     let named_by = |first: fn(NaiveDate) -> NaiveDate| {
         Vec::from_iter(months().map(|month| (first(month[0].0), month[month.len() - 1].1)))
     };
+    let weeks = levels.chunk_by(|a, b| a.0.iso_week() == b.0.iso_week());
+    let mut mondays = Vec::from_iter(weeks.skip(1).map(|week| (week[0].0, week[week.len() - 1].1)));
+    // A holiday.
+    mondays[20].0 = mondays[20].0.succ_opt().unwrap();
     for record in [
         csv("nav", &wednesdays),
         csv("return", &changes(&wednesdays)),
         csv("nav", &first_trading_days),
         csv("nav", &named_by(|date| date.with_day(1).unwrap())),
         csv("return", &changes(&named_by(|date| date))),
+        csv("nav", &named_by(|date| date.with_day(28).unwrap())),
+        csv("nav", &mondays),
     ] {
         let health = check(&record, &["--benchmark", &market]);
         // Only the first period, whose start is not given, may be a day or two out.

@@ -281,7 +281,8 @@ fn a_payment_is_no_trade_however_its_line_says_so() {
         assert_eq!(read(column, word), (vec![-50.0], vec![1000.0]), "{word}");
     }
     assert_eq!(read("type", "Cash withdrawal").1, [-1000.0]);
-    for name in ["Energy Transfer LP", "American Depositary Shares"] {
+    assert_eq!(nets(&account("close_time,side,description,profit\n2024-03-04,sell,Time deposit,5\n")), [5.0]);
+    for name in ["Energy Transfer LP", "American Depositary Shares", "TIME DEPOSIT ETF", "Withdrawal fee"] {
         assert_eq!(read("description", name).0, [-50.0, 1000.0]);
     }
 }
@@ -291,7 +292,9 @@ fn a_profit_that_is_net_in_brackets_keeps_its_fees_off_once() {
     for name in ["Profit (net)", "PnL (after fees)", "Realized PnL [net]", "Profit （net）"] {
         assert_eq!(nets(&account(format!("close_time,{name},Fees\n2024-03-04,10,8\n"))), [10.0], "{name}");
     }
-    assert_eq!(nets(&account("close_time,Profit (gross),Fees\n2024-03-04,10,8\n")), [2.0]);
+    for name in ["Profit (gross)", "Profit (after tax)", "Profit (before fees; after swap)"] {
+        assert_eq!(nets(&account(format!("close_time,{name},Fees\n2024-03-04,10,8\n"))), [2.0], "{name}");
+    }
 }
 
 #[test]

@@ -130,6 +130,7 @@ fn a_signal_of_true_and_false_is_long_or_flat() {
         "2024-01-16 r=-0.02 position=0"
     );
     assert_eq!(implied_kind(&text("in_market")).unwrap_err().field.as_deref(), Some("forecast"));
+    assert_eq!(implied_kind(&text("is_month_end")).unwrap(), Kind::Pnl);
 }
 
 #[test]
@@ -160,10 +161,10 @@ fn the_markets_column_is_not_judged_in_place_of_the_strategys() {
 #[test]
 fn a_unit_after_a_number_in_a_name_scales_nothing() {
     let first = |name| rows(format!("date,{name}\n2024-01-15,0.02\n2024-01-16,-0.01\n")).remove(0);
-    for name in ["Top 10%", "vol 10 %", "net_5_bps", "mom 10 bps", "Risk (10%)"] {
+    for name in ["Top 10%", "net_5_bps", "mom 10 bps", "Risk (10%)"] {
         assert_eq!(first(name), "2024-01-15 r=0.02", "{name}");
     }
-    for name in ["Top 10 (%)", "Top 10% in %", "ret_5d_%"] {
+    for name in ["Top 10 (%)", "Top 10% in %", "ret_5d_%", "Fund 1 %"] {
         assert_eq!(first(name), "2024-01-15 r=0.0002", "{name}");
     }
 }

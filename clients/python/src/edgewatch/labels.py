@@ -19,8 +19,8 @@ CURVE = re.compile(r"equity|nav|balance|value|liquidation|clos|price|last|settle
 #: Words that say how a strategy's results are written: in money, as logarithms or as a running total.
 FORM = re.compile(r"\b(pnl|profit|log(ret|returns?)?|cum(ul|ulative)?(ret|returns?)?|realised)\b")
 LOGARITHMS = re.compile(r"(?<![a-z])log(ret|returns?)?(?![a-z])", re.IGNORECASE)
-# In `top 10 %` and `net of 5 bps`, the unit is the number's and not the series'.
-PERCENT = re.compile(r"(?<!\d)(?<!\d )[%\uff05]|[(\[](in )?percent")
+# In `top 10%` and `net of 5 bps`, the unit is the number's and not the series'.
+PERCENT = re.compile(r"(?<!\d)[%\uff05]|[(\[](in )?percent")
 BASIS_POINTS = re.compile(r"[(\[]bps?[)\]]|(?<!\d) bps$")
 WRITTEN_DATE = re.compile(r"(\d{4}-\d\d(-\d\d)?|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d{8})([ T].*)?")
 
