@@ -1,5 +1,4 @@
-//! Puts a batch's rows in the order of their keys, with no key twice. It makes no copy of them, since on a large
-//! file fresh memory costs more than the sorting.
+//! Puts a batch's rows in the order of their keys, with no key twice.
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -37,61 +36,47 @@ pub fn put_in_order(
     if rows.is_sorted_by(|a, b| a.key() < b.key()) {
         return Ok(0);
     }
-    rearrange(sorted_places(rows), |one, other| {
-        rows.swap(one, other);
-        marks.swap(one, other);
-        if dropped_clocks {
-            instants.swap(one, other);
-        }
-    });
-    let (mut repeats, mut kept, mut first, mut twins) = (0, 0, 0, Twins::default());
-    while first < rows.len() {
-        let same = first
-            ..first + 1 + rows[first + 1..].iter().take_while(|row| row.key() == rows[first].key()).count();
+    let keys = sorted_keys(rows);
+    let (mut joined, mut joined_marks) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+    let (mut repeats, mut twins) = (0, Twins::default());
+    let clock = |place: usize| instants.get(place).copied().filter(|_| !marks[place].is_date());
+    for same in keys.chunk_by(|a, b| (a.time, a.symbol) == (b.time, b.symbol)) {
+        let first = same[0].place as usize;
+        let (mut row, mut mark) = (std::mem::take(&mut rows[first]), marks[first]);
         if same.len() > 1 {
-            let instants = instants.get(same.clone()).unwrap_or_default();
-            repeats += join(&mut rows[same.clone()], &mut marks[same.clone()], instants, period, &mut twins)?;
+            twins.clear();
+            twins.add(&row, mark, clock(first), Merged::Filled, period)?;
         }
-        rows.swap(kept, first);
-        marks.swap(kept, first);
-        (kept, first) = (kept + 1, same.end);
+        for place in same[1..].iter().map(|key| key.place as usize) {
+            let (twin, origin) = (&rows[place], marks[place].origin);
+            let merged = merge(&mut row, twin, OnConflict::Refuse).and_then(|merged| {
+                mark.join(marks[place])?;
+                Ok(merged)
+            });
+            let other_hour = instants.get(first) != instants.get(place);
+            let merged =
+                merged.map_err(|conflict| origin.blame(clash(conflict, mark.origin, period, other_hour)))?;
+            twins
+                .add(twin, marks[place], clock(place), merged, period)
+                .map_err(|refusal| origin.blame(refusal))?;
+            repeats += usize::from(merged == Merged::Unchanged);
+        }
+        joined.push(row);
+        joined_marks.push(mark);
     }
-    rows.truncate(kept);
-    marks.truncate(kept);
+    (*rows, *marks) = (joined, joined_marks);
     Ok(repeats)
 }
 
-/// Merges rows that share a key into the first of them. Returns how many were mere repeats.
-fn join(
-    rows: &mut [Row],
-    marks: &mut [Provenance],
-    instants: &[Time],
-    period: Period,
-    twins: &mut Twins,
-) -> Result<usize, Refusal> {
-    let ([first, later @ ..], [first_mark, later_marks @ ..]) = (rows, marks) else { return Ok(0) };
-    let clock = |index: usize, mark: Provenance| instants.get(index).copied().filter(|_| !mark.is_date());
-    twins.clear();
-    twins.add(first, *first_mark, clock(0, *first_mark), Merged::Filled, period)?;
-    let mut repeats = 0;
-    for (index, (row, &mark)) in (1..).zip(later.iter().zip(&*later_marks)) {
-        let merged = merge(first, row, OnConflict::Refuse).and_then(|merged| {
-            first_mark.join(mark)?;
-            Ok(merged)
-        });
-        let other_hour = instants.first() != instants.get(index);
-        let refusal = |conflict| mark.origin.blame(clash(conflict, first_mark.origin, period, other_hour));
-        let merged = merged.map_err(refusal)?;
-        twins
-            .add(row, mark, clock(index, mark), merged, period)
-            .map_err(|refusal| mark.origin.blame(refusal))?;
-        repeats += usize::from(merged == Merged::Unchanged);
-    }
-    Ok(repeats)
+/// A row's key and its place among the rows. A number stands for the symbol, since it compares far faster.
+struct SortKey {
+    time: Time,
+    symbol: u32,
+    place: u32,
 }
 
-/// Rows that share a key keep their order. Numbers stand for the symbols, since they compare far faster.
-fn sorted_places(rows: &[Row]) -> Vec<usize> {
+/// Rows that share a key keep their order.
+fn sorted_keys(rows: &[Row]) -> Vec<SortKey> {
     let mut ranks: HashMap<&Symbol, u32> = HashMap::default();
     let runs = || rows.chunk_by(|a, b| a.symbol == b.symbol);
     ranks.extend(runs().map(|run| (&run[0].symbol, 0)));
@@ -99,27 +84,15 @@ fn sorted_places(rows: &[Row]) -> Vec<usize> {
     by_name.sort_unstable();
     by_name.into_iter().zip(0..).for_each(|((_, rank), place)| *rank = place);
 
-    let mut keys: Vec<(Time, u32, u32)> = Vec::with_capacity(rows.len());
+    let mut keys = Vec::with_capacity(rows.len());
     for run in runs() {
-        let rank = ranks[&run[0].symbol];
-        keys.extend(run.iter().zip(keys.len() as u32..).map(|(row, place)| (row.time, rank, place)));
+        let symbol = ranks[&run[0].symbol];
+        keys.extend(run.iter().zip(keys.len() as u32..).map(|(row, place)| SortKey {
+            time: row.time,
+            symbol,
+            place,
+        }));
     }
-    keys.par_sort_by_key(|&(time, rank, _)| (time, rank));
-    keys.into_iter().map(|(.., place)| place as usize).collect()
-}
-
-/// Makes the swaps that bring to each place the item that stood at `sources[place]`.
-fn rearrange(mut sources: Vec<usize>, mut swap: impl FnMut(usize, usize)) {
-    for start in 0..sources.len() {
-        let mut place = start;
-        // Follows one cycle, and leaves each of its places as its own source.
-        loop {
-            let source = std::mem::replace(&mut sources[place], place);
-            if source == start {
-                break;
-            }
-            swap(place, source);
-            place = source;
-        }
-    }
+    keys.par_sort_by_key(|key| (key.time, key.symbol));
+    keys
 }
