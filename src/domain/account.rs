@@ -78,6 +78,12 @@ impl Account {
         self.len() == 0
     }
 
+    /// When each trade and cash flow changed the balance, and by how much.
+    pub fn changes(&self) -> impl Iterator<Item = (Stamp, f64)> {
+        let trades = self.trades.iter().map(|trade| (trade.time, trade.net()));
+        trades.chain(self.cash_flows.iter().map(|flow| (flow.time, flow.amount)))
+    }
+
     /// Refuses a sum of money that is not finite or is past [`Self::MAX_MONEY`].
     pub fn check_money(field: &str, money: f64) -> Result<f64, Refusal> {
         if money.abs() <= Self::MAX_MONEY {

@@ -146,7 +146,7 @@ impl Companion {
         let span = |time| if ends_on_its_date { span_ending_on(time, period) } else { period.span(time) };
         // A strategy's own return runs from its last row, while a forecast's covers only its period.
         let fills_gaps =
-            field == RowField::Simulated || settings.kind == Kind::Pnl || settings.period() == Period::Event;
+            field == RowField::Simulated || settings.kind == Kind::Pnl || period == Period::Event;
         // Nothing was traded between the backtest and the launch.
         let mut values = by_period(&returns, &times, span, |time| fills_gaps && Some(time) != launch);
         if is_curve {

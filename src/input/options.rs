@@ -1,6 +1,7 @@
 //! What a user can say about a file that the file cannot say itself.
 
 use super::ColumnChoice;
+use super::columns::Field;
 use crate::domain::{Kind, Refusal, words};
 
 words! {
@@ -83,6 +84,11 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// Whether the user has named a column for the field.
+    pub(super) fn chooses(&self, field: Field) -> bool {
+        self.columns.iter().any(|choice| choice.role.is(field))
+    }
+
     /// Takes one query parameter, and says whether it is one of the reader's.
     pub fn set(&mut self, name: &str, value: &str) -> Result<bool, Refusal> {
         match name {

@@ -18,6 +18,9 @@ const LONGEST_HORIZON: usize = 260;
 const CASH_RETURNS: std::ops::Range<f64> = -0.001..0.015;
 /// Independent returns pass for dependent ones in at most about one file in this many.
 const FILES_A_MISTAKE: f64 = 10_000.0;
+/// Values less correlated with the next than this do not carry on from each other. Returns over two periods, the
+/// least that can overlap, have a correlation of 0.5.
+const LEAST_DEPENDENCE: f64 = 0.38;
 const IF_OWN: &str = "; only if each is one period's own return, give ";
 
 pub fn refuse_labels(outcomes: impl Iterator<Item = f64>, units: Units) -> Result<(), Refusal> {
@@ -123,7 +126,7 @@ pub fn are_gross_returns(values: &[f64]) -> bool {
     let steps_undo_the_last = || Centred::new(&steps_of(values)).correlation(1) < -0.25;
     values.len() >= FEWEST_IN_SERIES
         && is_near_one
-        && Centred::new(values).correlation(1) < 0.38
+        && Centred::new(values).correlation(1) < LEAST_DEPENDENCE
         && steps_undo_the_last()
 }
 
@@ -137,8 +140,7 @@ fn follows_the_last(levels: &Centred, source: &RowSource) -> bool {
     let count = levels.values.len();
     let tries = FILES_A_MISTAKE * source.models.max(1) as f64;
     let by_chance = (2.0 * tries.ln() / count as f64).sqrt().tanh();
-    // Returns over two periods, the least that can overlap, have a correlation of 0.5 with the next.
-    count >= FEWEST_IN_SERIES && levels.correlation(1) >= by_chance.max(0.38)
+    count >= FEWEST_IN_SERIES && levels.correlation(1) >= by_chance.max(LEAST_DEPENDENCE)
 }
 
 /// A running total wanders, by steps that go both ways and say nothing of the next. Returns whose mean has

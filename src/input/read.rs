@@ -27,9 +27,9 @@ pub fn read_account(bytes: &[u8], options: &ReadOptions) -> Result<Upload, Refus
 }
 
 fn read_file(bytes: &[u8], options: &ReadOptions, is_account: bool) -> Result<Upload, Refusal> {
-    let chooses = |field| options.columns.iter().any(|choice| choice.role.is(field));
     let chooses_profit = options.columns.iter().any(|choice| choice.is_for_profit());
-    let chooses_rows = !is_account && !chooses_profit && ROW_FIELDS.into_iter().any(chooses);
+    let chooses_rows =
+        !is_account && !chooses_profit && ROW_FIELDS.into_iter().any(|field| options.chooses(field));
     let read_plain_table = |table: &dyn Table| {
         let header = Header::find(table, &options.columns)?;
         if !chooses_rows && (is_account || chooses_profit || !has_own_names(&header.names)) {
@@ -124,9 +124,8 @@ fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result
     if plan.curve == Curve::Perhaps {
         settle_curve(&mut plan, &models)?;
     }
-    let chooses = |field| options.columns.iter().any(|choice| choice.role.is(field));
     if let Some(name) =
-        plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !chooses(Field::Realised))
+        plan.returns_named(&["cum", "cumul", "cumulative"]).filter(|_| !options.chooses(Field::Realised))
     {
         return Err(outcomes::named_as_total(name, plan.outcome_column().unwrap_or("*")));
     }
@@ -138,7 +137,7 @@ fn read_rows(table: &dyn Table, header: Header, options: &ReadOptions) -> Result
         is_made: false,
         has_horizon: options.has_horizon,
         lacks_zone: table.lacks_zone(plan.time.column),
-        are_costs_meant: table.format() == Format::Json || is_exported || chooses(Field::Cost),
+        are_costs_meant: table.format() == Format::Json || is_exported || options.chooses(Field::Cost),
         names_forecasts: plan
             .header
             .names

@@ -125,9 +125,7 @@ pub(in crate::import) fn plan_accounts(
 /// balance that the stored entries already lead to, and the deposit that opens it is an ordinary cash flow.
 fn stated_balance(account: &mut Account, first_stored: Option<Time>, settings: &Settings) -> Option<f64> {
     let (Some(first_stored), Some(_)) = (first_stored, account.balance) else { return account.balance };
-    let trades = account.trades.iter().map(|trade| trade.time);
-    let flows = account.cash_flows.iter().map(|flow| flow.time);
-    let times = trades.chain(flows).chain(account.marks.iter().map(|mark| mark.time));
+    let times = account.changes().map(|(time, _)| time).chain(account.marks.iter().map(|mark| mark.time));
     let is_earlier = times.map(|time: Stamp| settings.place(time)).any(|date| date < first_stored);
     if let Some(deposit) =
         account.opening_deposit.take_if(|deposit| settings.place(deposit.time) > first_stored)
@@ -147,9 +145,7 @@ fn may_change_balance(
     settings: &Settings,
 ) -> bool {
     let Some(set) = settings.balance.filter(|_| account.opening_deposit.is_none()) else { return true };
-    let trades = account.trades.iter().map(|trade| (trade.time, trade.net()));
-    let changes = trades.chain(account.cash_flows.iter().map(|flow| (flow.time, flow.amount)));
-    let earlier = changes.filter(|(time, _)| Some(settings.place(*time)) < first_stored);
+    let earlier = account.changes().filter(|(time, _)| Some(settings.place(*time)) < first_stored);
     (stated + earlier.map(|(_, change)| change).sum::<f64>() - set).abs() < HALF_A_CENT
 }
 

@@ -213,6 +213,15 @@ impl Line<'_> {
         label.and_then(|label| read(&label)).map_err(|refusal| self.blame(column, refusal))
     }
 
+    /// As [`Self::with_label`], for the name of the line's model. With no such column the name is empty.
+    pub fn with_model<T: Default>(
+        &self,
+        column: Option<usize>,
+        read: impl FnOnce(&str) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        if column.is_some() { self.with_label(column, read) } else { read("") }
+    }
+
     pub fn blame(&self, column: usize, refusal: Refusal) -> Refusal {
         let (refusal, cell) = (refusal.field(&self.lines.heading.names[column]), self.cell(column));
         if cell.is_blank() { refusal } else { refusal.value(cell) }

@@ -54,9 +54,7 @@ impl RunningBalance {
     /// The balances at both ends of the lines that had one, and what the account's entries between them add up to.
     pub fn ends_and_change(&self, account: &Account) -> Option<([f64; 2], f64)> {
         let ((from, ..), (to, first, last)) = self.earliest.zip(self.latest).filter(|(a, b)| a.0 < b.0)?;
-        let trades = account.trades.iter().map(|trade| (trade.time, trade.net()));
-        let changes = trades.chain(account.cash_flows.iter().map(|flow| (flow.time, flow.amount)));
-        let between = changes.filter(|(time, _)| (from..=to).contains(&time.instant(None)));
+        let between = account.changes().filter(|(time, _)| (from..=to).contains(&time.instant(None)));
         let end = if self.is_newest_first { first } else { last };
         Some(([self.start()?, end], between.map(|(_, change)| change).sum()))
     }

@@ -95,10 +95,7 @@ pub fn read_plain(
         };
         line.check_width(needed)?;
         check_no_cost_is_lost(line, heading, &unread_costs)?;
-        let place = match columns.model {
-            Some(_) => line.with_label(columns.model, |name| drafts.place(name))?,
-            None => drafts.place("")?,
-        };
+        let place = line.with_model(columns.model, |name| drafts.place(name))?;
         if !drafts.accounts[place].add(line, time, columns)? {
             // A program that posts a trade with no profit must be told.
             if let Some(profit) = columns.profit.filter(|_| table.format() == Format::Json) {

@@ -115,10 +115,8 @@ impl Plan {
         };
         let has_spare_numbers = claims.has(Field::Realised)
             && !claims.has(Field::Forecast)
-            && options
-                .columns
-                .iter()
-                .all(|choice| !choice.role.is(Field::Realised) && !choice.role.is(Field::Equity))
+            && !options.chooses(Field::Realised)
+            && !options.chooses(Field::Equity)
             && (planner.unknown_numbers().any(|column| !planner.says(column, &CURVE_WORDS))
                 || claims
                     .unknown

@@ -18,10 +18,7 @@ fn read(section: &Section, opened: usize, closed: usize, profit: usize) -> Resul
         if line.has(opened) || line.has(closed) {
             line.check_width(closed.max(profit) + 1)?;
             let trade = Trade::new(line.time(closed)?, line.money(profit)?);
-            let place = match model {
-                Some(_) => line.with_label(model, |name| names.place(name))?,
-                None => names.place("")?,
-            };
+            let place = line.with_model(model, |name| names.place(name))?;
             accounts.resize_with(accounts.len().max(place + 1), Account::default);
             accounts[place].trades.push(Trade { opened: line.time_if_any(opened), ..trade });
         }
